@@ -1,0 +1,11 @@
+//! Writes code from a comment with a local model, obeying the words that the user anchors.
+//!
+//! `docs/architecture.md` is the map of these modules.
+
+pub mod anchor;
+
+pub mod cancel;
+
+pub mod complete;
+
+pub mod settings;
