@@ -9,3 +9,5 @@ pub mod cancel;
 pub mod complete;
 
 pub mod settings;
+
+pub mod text;

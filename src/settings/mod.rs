@@ -1,10 +1,16 @@
 //! Every setting, declared once. The doc comments are the user's manual.
 
+mod layers;
+#[cfg(test)]
+mod manual;
+mod validate;
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::layers::{Resolved, SECTION, Source, config_path, user, with_editor};
 use crate::anchor::Strength;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
