@@ -11,3 +11,9 @@ pub mod complete;
 pub mod settings;
 
 pub mod text;
+
+pub mod cli;
+
+pub mod decode;
+
+pub mod llama;
