@@ -8,6 +8,8 @@ pub mod cancel;
 
 pub mod complete;
 
+pub mod models;
+
 pub mod settings;
 
 pub mod text;

@@ -1,5 +1,7 @@
 //! The command line: a file per subcommand.
 
+pub mod model;
+
 use std::{io, process::ExitCode};
 
 use anyhow::Result;
@@ -21,6 +23,8 @@ struct Cli {
 enum Command {
     /// Run the language server over stdio (the default)
     Serve,
+    /// List, download and delete models
+    Model(model::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -29,6 +33,7 @@ fn run(command: Command) -> Result<()> {
     llama::check_cpu()?;
     match command {
         Command::Serve => anyhow::bail!("this build has no server"),
+        Command::Model(args) => model::run(args),
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "anchor-ls", &mut io::stdout());
             Ok(())
