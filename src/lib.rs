@@ -19,3 +19,5 @@ pub mod cli;
 pub mod decode;
 
 pub mod llama;
+
+pub mod syntax;
