@@ -10,6 +10,8 @@ pub mod complete;
 
 pub mod models;
 
+pub mod sandbox;
+
 pub mod settings;
 
 pub mod text;
