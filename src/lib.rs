@@ -22,4 +22,5 @@ pub mod decode;
 
 pub mod llama;
 
+pub mod prompt;
 pub mod syntax;

@@ -1,13 +1,22 @@
 //! The command line: a file per subcommand.
 
+mod complete;
+mod demo;
+mod doctor;
+mod explain;
 pub mod model;
+mod place;
 
 use std::{io, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::llama;
+use crate::{
+    complete::Engine,
+    llama, models,
+    settings::{self, Settings},
+};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -23,6 +32,14 @@ struct Cli {
 enum Command {
     /// Run the language server over stdio (the default)
     Serve,
+    /// Print the code for a place in a file
+    Complete(complete::Args),
+    /// Show plain and anchored code for the same comments, generated live
+    Demo(demo::Args),
+    /// Show how much each word of a comment influenced its code
+    Explain(explain::Args),
+    /// Report the settings, hardware and model in use, and generate a few tokens
+    Doctor,
     /// List, download and delete models
     Model(model::Args),
     /// Print a completion script for a shell
@@ -33,6 +50,10 @@ fn run(command: Command) -> Result<()> {
     llama::check_cpu()?;
     match command {
         Command::Serve => anyhow::bail!("this build has no server"),
+        Command::Complete(args) => complete::run(args),
+        Command::Demo(args) => demo::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Doctor => doctor::run(),
         Command::Model(args) => model::run(args),
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "anchor-ls", &mut io::stdout());
@@ -52,4 +73,42 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// The user's settings, with the model that a flag names.
+fn settings(model: Option<&str>) -> Settings {
+    let mut resolved = settings::user();
+    for problem in &resolved.problems {
+        eprintln!("warning: {problem}");
+    }
+    if let Some(model) = model {
+        resolved.settings.model = model.to_owned();
+    }
+    resolved.settings
+}
+
+/// The model that the settings name, or else the best one installed.
+fn model_spec(settings: &Settings) -> Result<&str> {
+    if !settings.model.is_empty() {
+        return Ok(&settings.model);
+    }
+    let best = models::best_installed().with_context(|| {
+        let name = &models::recommended(&llama::hardware()).name;
+        format!("no model is installed; run `anchor-ls model pull {name}`")
+    })?;
+    Ok(&best.name)
+}
+
+fn engine(settings: &Settings) -> Result<Engine> {
+    let path = model::pull_with_bars(model_spec(settings)?)?;
+    let engine = Engine::load(&path, settings, &mut |_| {})?;
+    if let Some(notice) = engine.info().notice {
+        eprintln!("warning: {notice}");
+    }
+    Ok(engine)
+}
+
+pub fn load_engine(model: Option<&str>) -> Result<(Engine, Settings)> {
+    let settings = settings(model);
+    Ok((engine(&settings)?, settings))
 }

@@ -2,7 +2,7 @@
 
 const WIDTH: usize = 32;
 /// Tokens this far below the best add nothing to a sum of probabilities.
-const NEGLIGIBLE: f32 = 14.0;
+pub const NEGLIGIBLE: f32 = 14.0;
 
 /// The largest logit, ignoring NaN.
 pub fn max(logits: &[f32]) -> f32 {

@@ -9,6 +9,8 @@ mod log;
 mod model;
 mod separate;
 mod shared;
+#[cfg(test)]
+pub mod tests;
 mod vocab;
 
 use std::sync::{Arc, Once};

@@ -89,3 +89,12 @@ pub fn assign(pool: *mut sys::ggml_threadpool, isa: Option<Isa>) {
     pools.retain(|(address, _)| *address != pool.addr());
     pools.extend(isa.map(|isa| (pool.addr(), isa)));
 }
+
+#[cfg(own_kernel)]
+fn assigned(pool: *mut sys::ggml_threadpool) -> Option<Isa> {
+    let pools = POOLS.read().unwrap_or_else(PoisonError::into_inner);
+    pools
+        .iter()
+        .find(|(address, _)| *address == pool.addr())
+        .map(|(_, isa)| *isa)
+}

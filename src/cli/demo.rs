@@ -1,0 +1,78 @@
+//! `anchor-ls demo`: the same intents, written plainly and with one word anchored.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use console::style;
+
+use super::{complete::Stream, place::mark};
+use crate::{
+    anchor::Strength, cancel::Cancel, complete::Request, settings::Settings, syntax::Language,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The model to use
+    #[arg(long, value_name = "M", default_value = "smollm2-360m")]
+    model: String,
+}
+
+/// Python, and the word to anchor in it.
+const INTENTS: &[(&str, &str)] = &[
+    (
+        "def count_vowels(text):\n    \"\"\"Count the uppercase vowels in the text.\"\"\"\n",
+        "uppercase",
+    ),
+    (
+        "def strip_text(text):\n    \"\"\"Remove trailing whitespace.\"\"\"\n",
+        "trailing",
+    ),
+    (
+        "def to_binary(n):\n    \"\"\"Return n in binary, padded to 8 digits.\"\"\"\n",
+        "padded",
+    ),
+];
+
+pub fn run(args: Args) -> Result<()> {
+    let anchored = super::settings(Some(&args.model));
+    let plain = Settings {
+        strength: Strength::PLAIN,
+        ..anchored.clone()
+    };
+    let mut engine = super::engine(&anchored)?;
+    let (cancel, mut out) = (Cancel::default(), io::stdout().lock());
+    for (text, word) in INTENTS {
+        let mut request = Request::new(*text, text.len(), Language::detect("python", "".as_ref()));
+        let range = mark(&mut request, word)?;
+        let highlighted = style(word).bold().yellow().underlined();
+        write!(
+            out,
+            "\n{}{highlighted}{}",
+            &text[..range.start],
+            &text[range.end..]
+        )?;
+
+        let title = format!("with \"{word}\" anchored");
+        for (title, settings) in [
+            (style("plain").red(), &plain),
+            (style(title.as_str()).green(), &anchored),
+        ] {
+            writeln!(out, "  {}", title.bold())?;
+            // Neither run may profit from the other.
+            engine.clear();
+            let mut stream = Stream::new(&cancel, |text| {
+                write!(out, "{text}").and_then(|()| out.flush())
+            });
+            let completion =
+                engine.complete(&request, settings, &cancel, &mut |text| stream.show(text));
+            stream.finish()?;
+            let speed = completion?.stats.tokens_per_second().unwrap_or(0.0);
+            writeln!(
+                out,
+                "\n    {}",
+                style(format!("({speed:.0} tokens/s)")).dim()
+            )?;
+        }
+    }
+    Ok(())
+}
