@@ -21,6 +21,7 @@ return {
   end,
   capabilities = {
     textDocument = { inlineCompletion = { dynamicRegistration = false } },
+    workspace = { workspaceEdit = { documentChanges = true } },
     experimental = { anchorLs = { streaming = true } },
   },
   handlers = {

@@ -91,12 +91,18 @@ function M.on_explanation(_, params, ctx)
     return
   end
   M.clear_explanation(bufnr)
+  local missed = {}
   for _, word in ipairs(params.words) do
+    if word.ignored then
+      table.insert(missed, word.text)
+    end
     local group = word.ignored and 'AnchorLsMissed' or word.influence >= 0.5 and 'AnchorLsHeeded'
     if group then
       highlight(client, bufnr, explanation_namespace, word.range, group)
     end
   end
+  local words = #missed > 0 and table.concat(missed, ', ') or 'no word'
+  server.notify('the code seems to miss ' .. words, vim.log.levels.INFO)
 end
 
 return M

@@ -13,6 +13,7 @@ local LASTING = {
   { 'n', 'gzz', 'toggle' },
   { 'n', 'gZ', 'generate' },
   { 'i', '<M-\\>', 'suggest' },
+  { 'i', '<M-a>', 'anchor' },
 }
 
 --- Mapped only while a suggestion shows, so they otherwise do what they always did.
@@ -24,7 +25,6 @@ local BORROWED = {
   { 'i', '<C-]>', 'dismiss' },
   { 'i', '<M-]>', 'next' },
   { 'i', '<M-[>', 'previous' },
-  { 'i', '<M-a>', 'anchor' },
 }
 
 ---@type table<string, table<string, any>> By borrowed key, what `maparg()` said before.

@@ -2,9 +2,8 @@
 
 ---@class anchor_ls.Options
 ---@field auto_suggest boolean Suggest after a pause in typing.
----@field debounce_ms integer The length of that pause.
 ---@field default_keys boolean Map the default keys.
-local defaults = { auto_suggest = true, debounce_ms = 150, default_keys = true }
+local defaults = { auto_suggest = true, default_keys = true }
 
 --- Read at each use, so that a change takes effect at once.
 ---@return anchor_ls.Options

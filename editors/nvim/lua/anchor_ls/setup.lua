@@ -114,6 +114,7 @@ end
 local function detach(bufnr)
   emptied_group(bufnr)
   anchors.clear(bufnr)
+  status.clear(bufnr)
   if bufnr == vim.api.nvim_get_current_buf() then
     suggestion.dismiss()
   end
@@ -132,7 +133,7 @@ local function define_autocommands()
       elseif event.event == 'LspDetach' then
         detach(event.buf)
       else
-        status.on_progress(event.data.params.value)
+        status.on_progress(client, event.data.params)
       end
     end,
   })

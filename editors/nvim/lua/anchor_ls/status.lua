@@ -1,4 +1,4 @@
---- What the server is doing, for the status line and the message area.
+--- What the server is doing, for the status line and beside the code.
 local server = require('anchor_ls.server')
 
 local M = {}
@@ -12,6 +12,10 @@ local M = {}
 
 ---@type table<integer, anchor_ls.Status> By client id.
 local statuses = {}
+
+local namespace = vim.api.nvim_create_namespace('anchor_ls.progress')
+---@type table<string, [integer, integer]> By client and token, a buffer and an extmark.
+local progress_marks = {}
 
 ---@param client vim.lsp.Client
 ---@return anchor_ls.Status?
@@ -45,20 +49,43 @@ function M.on_status(_, status, ctx)
   vim.cmd('redrawstatus!')
 end
 
---- Echoes progress, which Neovim does not show by itself: a download, or the code being written.
----@param progress { kind: string, title?: string, message?: string, percentage?: integer }
-function M.on_progress(progress)
-  if vim.fn.mode() ~= 'n' then
-    return
+--- Shows a download, or the code being written, after the line where it was asked for. The message
+--- area is no place for it: it would wipe out the command's result.
+---@param client vim.lsp.Client
+---@param params lsp.ProgressParams
+function M.on_progress(client, params)
+  local progress = params.value --[[@as lsp.WorkDoneProgressBegin]]
+  local key = ('%d %s'):format(client.id, params.token)
+  if progress.kind == 'begin' then
+    local mark = vim.api.nvim_buf_set_extmark(0, namespace, server.cursor()[1], 0, {})
+    progress_marks[key] = { vim.api.nvim_get_current_buf(), mark }
   end
-  local text = ''
-  if progress.kind ~= 'end' then
-    local percentage = progress.percentage and (' %d%%'):format(progress.percentage) or ''
-    text = vim.fn.strtrans(('%s%s %s'):format(progress.title, percentage, progress.message or ''))
-    -- A longer message would stop the editor at the hit-enter prompt.
-    text = vim.fn.printf('%.' .. vim.v.echospace .. 'S', text)
+  local bufnr, mark = unpack(progress_marks[key] or {})
+  local row = bufnr
+    and vim.api.nvim_buf_is_loaded(bufnr)
+    and vim.api.nvim_buf_get_extmark_by_id(bufnr, namespace, mark, {})[1]
+  if row and progress.kind == 'end' then
+    vim.api.nvim_buf_del_extmark(bufnr, namespace, mark)
+  elseif row then
+    local detail = progress.percentage and progress.percentage .. '%' or progress.message or '…'
+    local text = { { (' %s: %s'):format(progress.title, detail), 'AnchorLsHint' } }
+    vim.api.nvim_buf_set_extmark(
+      bufnr,
+      namespace,
+      row,
+      0,
+      { id = mark, virt_text = text, strict = false }
+    )
   end
-  vim.api.nvim_echo({ { text } }, false, {})
+  if progress.kind == 'end' then
+    progress_marks[key] = nil
+  end
+end
+
+--- Removes progress that will never end, because the server has gone.
+---@param bufnr integer
+function M.clear(bufnr)
+  vim.api.nvim_buf_clear_namespace(bufnr, namespace, 0, -1)
 end
 
 ---@return string

@@ -30,6 +30,8 @@ local current
 local timer = assert(vim.uv.new_timer())
 
 local INVOKED, AUTOMATIC = 1, 2
+--- Merges the events of one keystroke. Waiting for a pause in typing is the server's job.
+local SETTLE_MS = 25
 
 ---@return anchor_ls.Place
 local function here()
@@ -180,7 +182,7 @@ function M.on_activity()
   local settled = current and (current.done or current.request)
   -- A suggestion that was interrupted is finished even when suggestions are manual.
   if not settled and (current or options().auto_suggest) then
-    timer:start(options().debounce_ms, 0, function()
+    timer:start(SETTLE_MS, 0, function()
       vim.schedule(function()
         request(AUTOMATIC)
       end)
