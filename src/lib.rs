@@ -6,7 +6,11 @@ pub mod anchor;
 
 pub mod cancel;
 
+pub mod check;
+
 pub mod complete;
+
+pub mod eval;
 
 pub mod models;
 

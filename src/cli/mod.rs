@@ -3,6 +3,7 @@
 mod complete;
 mod demo;
 mod doctor;
+mod eval;
 mod explain;
 pub mod model;
 mod place;
@@ -38,6 +39,8 @@ enum Command {
     Demo(demo::Args),
     /// Show how much each word of a comment influenced its code
     Explain(explain::Args),
+    /// Measure pass@1 with and without anchoring on a set of tasks
+    Eval(Box<eval::Args>),
     /// Report the settings, hardware and model in use, and generate a few tokens
     Doctor,
     /// List, download and delete models
@@ -53,6 +56,7 @@ fn run(command: Command) -> Result<()> {
         Command::Complete(args) => complete::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Eval(args) => eval::run(*args),
         Command::Doctor => doctor::run(),
         Command::Model(args) => model::run(args),
         Command::Completions { shell } => {

@@ -1,3 +1,7 @@
 //! Tests of the built binary and of real models, in one executable so that llama.cpp links once.
 
+#[cfg(target_os = "linux")]
+mod check;
+#[cfg(target_os = "linux")]
+mod eval;
 mod support;
