@@ -146,7 +146,7 @@ def run_doctest(source: str, want: str, scope: dict[str, Any]) -> bool:
     except SyntaxError:
         return False
     if want.startswith("Traceback"):
-        names = re.findall(r"^(?:\w+\.)*(\w+)(?::|$)", want, re.MULTILINE)
+        names = re.findall(r"\n(?:\w+\.)*(\w+)(?::|$)", want)
         expect_error(lambda: exec(code, scope), source, (names or ["Exception"])[0])
         return True
 

@@ -19,7 +19,7 @@ const WALL_FACTOR: u64 = 12;
 const COMPILE_SECONDS: u64 = 30;
 
 /// HumanEval-X's own harness supplies these, and its reference solutions rely on that.
-const CPP_HEADERS: &str = "#include <algorithm>\n#include <climits>\n#include <cstring>\n\
+const CPP_HEADERS: &str = "#include <algorithm>\n#include <climits>\n\
     #include <math.h>\n#include <stdlib.h>\n#include <string>\n#include <vector>\n";
 const GO_PACKAGES: &str = "bytes crypto/md5 fmt math math/rand regexp sort strconv strings testing \
     time unicode";
@@ -150,8 +150,10 @@ fn recipe(dialect: Dialect, program: &str, tests: &str) -> Recipe {
                  extern \"C\" int __wrap_main(int argc, char **argv) {{ \
                  return __real_main(argc, argv) || puts(\"{FINISHED}\") < 0; }}\n"
             ),
+            // Falling off the end of a function traps, where it might return the answer by luck.
             build: r#"if grep -q '<openssl/' main.cpp; then crypto=-lcrypto; fi
-                "$0" -std=c++17 -w -pipe main.cpp -Wl,--wrap=main $crypto -o main"#,
+                "$0" -std=c++17 -w -pipe -fsanitize=return -fsanitize-undefined-trap-on-error \
+                main.cpp -Wl,--wrap=main $crypto -o main"#,
             run: "exec ./main",
             finished: FINISHED,
         },
