@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::Result;
@@ -54,6 +54,10 @@ pub fn run(args: Args) -> Result<()> {
                     Precision::Q8_0
                 },
             )?;
+            // Nothing has looked inside a file of the user's own.
+            if Path::new(&spec).is_file() {
+                llama::Vocab::load(&path)?;
+            }
             Ok(writeln!(io::stdout(), "{}", path.display())?)
         }
         Action::Remove { model } => {

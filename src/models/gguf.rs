@@ -1,12 +1,8 @@
 //! Writes GGUF files as a stream, so that memory does not grow with the model.
 
-use std::{
-    fs::File,
-    io::{Read, Write},
-    path::Path,
-};
+use std::io::Write;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use llama_cpp_sys_2 as sys;
 
 const MAGIC: &[u8; 4] = b"GGUF";
@@ -177,19 +173,5 @@ pub fn write(
         let padding = tensor.bytes().next_multiple_of(ALIGNMENT) - tensor.bytes();
         out.write_all(&[0; ALIGNMENT][..padding])?;
     }
-    Ok(())
-}
-
-/// Fails unless the file begins as a GGUF does.
-pub fn check_magic(path: &Path) -> Result<()> {
-    let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start))
-        .with_context(|| format!("cannot read the model {}", path.display()))?;
-    ensure!(
-        start == MAGIC,
-        "{} is not a GGUF model; choose another file, or download it again",
-        path.display()
-    );
     Ok(())
 }

@@ -57,15 +57,14 @@ impl Shape {
             Precision::Q8_0 => sys::LLAMA_FTYPE_MOSTLY_Q8_0,
             Precision::F32 => sys::LLAMA_FTYPE_ALL_F32,
         };
+        // C enums are signed on Windows, and unsigned elsewhere.
+        let file_type = u32::from_le_bytes(file_type.to_le_bytes());
         let mut metadata = vec![
             (
                 "general.architecture".to_owned(),
                 Value::Text(architecture.name().to_owned()),
             ),
-            (
-                "general.file_type".to_owned(),
-                Value::U32(u32::from_le_bytes(file_type.to_le_bytes())),
-            ),
+            ("general.file_type".to_owned(), Value::U32(file_type)),
             architecture.entry("rope.freq_base", Value::F32(self.rope_base)),
             architecture.entry(
                 "attention.layer_norm_rms_epsilon",

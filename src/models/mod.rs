@@ -124,14 +124,14 @@ pub fn pull_as(
 ) -> Result<PathBuf> {
     let watcher = &mut Watcher { progress, cancel };
     let (folder, target) = match State::of(spec, precision)? {
-        State::Ready(path) => return gguf::check_magic(&path).map(|()| path),
+        State::Ready(path) => return Ok(path),
         State::Import { folder, target } => (folder, target),
         State::Download(repository, file) => {
             let remote = Remote::open(&repository, watcher)?;
             if precision == Precision::Q8_0
                 && let Some(path) = remote.fetch_gguf(file.as_deref(), watcher)?
             {
-                return gguf::check_magic(&path).map(|()| path);
+                return Ok(path);
             }
             let folder = fetch_safetensors(&remote, watcher)?;
             (folder, store::of_repository(&repository, precision)?)
@@ -161,8 +161,13 @@ fn fetch_safetensors(remote: &Remote, watcher: &mut Watcher) -> Result<PathBuf> 
     // The descriptions are small, and tell whether the weights are worth downloading.
     let folder = remote.snapshot();
     import::check_supported(&folder)?;
-    for name in import::weight_files(&folder)? {
-        remote.fetch(&name, watcher)?;
+    if remote.has(import::WEIGHTS) {
+        remote.fetch(import::WEIGHTS, watcher)?;
+    } else {
+        remote.fetch(import::INDEX, watcher)?;
+        for name in import::weight_files(&folder)? {
+            remote.fetch(&name, watcher)?;
+        }
     }
     Ok(folder)
 }

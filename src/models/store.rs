@@ -121,3 +121,30 @@ fn remove_superseded(target: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cancel::{Cancel, Cancelled};
+
+    #[test]
+    fn a_cancelled_import_leaves_nothing_and_a_waiting_one_can_be_cancelled() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("m-q8_0.gguf");
+        let cancel = &Cancel::default();
+        let attempt = |write: &dyn Fn(&mut dyn Write, &mut Watcher) -> Result<()>| {
+            let progress = &mut |_| cancel.cancel();
+            fill(&target, &mut Watcher { progress, cancel }, write).unwrap_err()
+        };
+        let error = attempt(&|out, watcher| {
+            out.write_all(b"half")?;
+            assert!(attempt(&|_, _| panic!("the lock is held")).is::<Cancelled>());
+            watcher.report("", 1, 2)
+        });
+        assert!(error.is::<Cancelled>());
+        let names = fs::read_dir(folder.path())
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        assert_eq!(names.collect::<Vec<_>>(), ["lock"]);
+    }
+}

@@ -4,4 +4,10 @@
 mod check;
 #[cfg(target_os = "linux")]
 mod eval;
+mod hub;
+
+mod import;
+
+mod paper;
+
 mod support;

@@ -28,8 +28,8 @@ const TOKENIZER: &str = "tokenizer.json";
 const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub const INDEX: &str = "model.safetensors.index.json";
 pub const WEIGHTS: &str = "model.safetensors";
-/// All that an import reads besides the weights.
-pub const DESCRIPTIONS: [&str; 4] = [CONFIG, TOKENIZER, TOKENIZER_CONFIG, INDEX];
+/// All that an import reads besides the weights and their index.
+pub const DESCRIPTIONS: [&str; 3] = [CONFIG, TOKENIZER, TOKENIZER_CONFIG];
 
 pub const CONVERTER: &str =
     "convert it with llama.cpp's convert_hf_to_gguf.py, or choose a GGUF of it";
@@ -44,7 +44,8 @@ pub fn weight_files(folder: &Path) -> Result<Vec<String>> {
         weight_map: BTreeMap<String, String>,
     }
     let path = folder.join(INDEX);
-    if !path.exists() {
+    // Some checkpoints keep a stale index beside a single file.
+    if folder.join(WEIGHTS).exists() || !path.exists() {
         return Ok(vec![WEIGHTS.to_owned()]);
     }
     let names: BTreeSet<_> = read_json::<Index>(&path)?

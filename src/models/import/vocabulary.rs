@@ -152,11 +152,9 @@ fn build(json: &str, options: &Json, config: &Config) -> Result<Vocabulary> {
         add_bos,
     };
     for attempt in 0.. {
-        match &mut vocabulary.tokenizer {
-            Tokenizer::Bpe { pre, .. } if attempt < PRE_TOKENIZERS.len() => {
-                *pre = PRE_TOKENIZERS[attempt]
-            }
-            Tokenizer::Spm { space_prefix, .. } if attempt < 2 => *space_prefix = attempt == 0,
+        match (&mut vocabulary.tokenizer, PRE_TOKENIZERS.get(attempt)) {
+            (Tokenizer::Bpe { pre, .. }, Some(name)) => *pre = name,
+            (Tokenizer::Spm { space_prefix, .. }, _) if attempt < 2 => *space_prefix = attempt == 0,
             _ => break,
         }
         if tokenize_probes(&vocabulary, config)? == expected {

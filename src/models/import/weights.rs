@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    fs::File,
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
@@ -141,7 +142,7 @@ impl Weights {
 }
 
 /// Where the data starts, and the header, whose offsets `safetensors` has checked.
-fn read_header(mut file: std::fs::File) -> Result<(u64, Metadata)> {
+fn read_header(mut file: File) -> Result<(u64, Metadata)> {
     let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);

@@ -1,4 +1,4 @@
-//! Models with seeded random weights: they write nonsense, but cost and tokenise like real ones.
+//! Models with seeded random weights: they write nonsense, but cost what real ones do.
 
 mod vocabulary;
 
@@ -36,7 +36,7 @@ impl Shape {
         tied: false,
     };
 
-    /// Qwen2.5-Coder-1.5B's.
+    /// Qwen2.5-Coder-1.5B's. A made-up token holds about 2.6 bytes of code, where a real one holds 4.
     pub const QWEN_1_5B: Self = Self {
         layers: 28,
         width: 1536,
@@ -111,4 +111,60 @@ fn random_blocks(shape: &Shape, rng: &mut Rng) -> Vec<[u8; BLOCK_BYTES]> {
             block
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        cancel::Cancel,
+        decode::Lane,
+        llama::{self, Model},
+        settings::Settings,
+    };
+
+    /// Runs the model on some code, and returns the bytes that a token of it holds on average.
+    fn check(shape: &Shape, family: Family) -> f64 {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        write(file.path(), shape, family).unwrap();
+        let settings = Settings {
+            threads: 1,
+            ..Settings::default()
+        };
+        let model = Model::load(file.path(), &settings, &mut |_| {}).unwrap();
+        let vocab = model.vocab();
+        assert_eq!(vocab.len(), shape.vocabulary);
+        assert_eq!(
+            vocab.markers().prefix.is_some(),
+            family != Family::Plain,
+            "{family:?}"
+        );
+
+        let text = concat!(include_str!("../store.rs"), "// größe 🧭\t\n");
+        let tokens = vocab.tokenize_within(text);
+        assert_eq!(vocab.bytes(&tokens), text.as_bytes(), "{family:?}");
+
+        let mut lanes = llama::open_lanes(&model, &settings).unwrap();
+        let lane = Lane {
+            tokens: &tokens[..8],
+            outputs: 2,
+        };
+        let logits = &lanes.eval(&[lane], &Cancel::default()).unwrap()[0];
+        assert!(logits[1].iter().all(|logit| logit.is_finite()));
+        assert_ne!(logits[0], logits[1]);
+        text.len() as f64 / tokens.len() as f64
+    }
+
+    #[test]
+    fn every_family_loads_tokenises_and_runs() {
+        for family in Family::ALL {
+            assert!(check(&Shape::TINY, family) > 1.5);
+        }
+    }
+
+    #[test]
+    #[ignore = "writes 1.6 GB"]
+    fn the_large_shape_runs() {
+        assert!(check(&Shape::QWEN_1_5B, Family::Qwen) > 2.3);
+    }
 }

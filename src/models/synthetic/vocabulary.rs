@@ -69,8 +69,8 @@ impl Family {
                 pre: Some("deepseek-coder"),
                 specials: &[
                     ("<｜begin▁of▁sentence｜> <｜end▁of▁sentence｜>", Control),
-                    ("<｜fim▁hole｜> <｜fim▁begin｜> <｜fim▁end｜>", Control),
-                    ("<pad> <|User|> <|Assistant|> <|EOT|>", Control),
+                    ("<｜fim▁hole｜> <｜fim▁begin｜> <｜fim▁end｜>", UserDefined),
+                    ("<pad> <|User|> <|Assistant|> <|EOT|>", UserDefined),
                 ],
                 bos: "<｜begin▁of▁sentence｜>",
                 eos: "<｜end▁of▁sentence｜>",
@@ -202,29 +202,46 @@ fn byte_alphabet() -> Vec<char> {
 
 /// Distinct texts of two characters or more, without end, those commonest in code first.
 fn runs() -> impl Iterator<Item = String> {
-    const PUNCTUATION: &str = "() ); ), ): \"\" \"\"\" :: // /// == -> => += (\" \") [] \n\n :\n ;\n ,\n )\n {\n }\n \t\t";
-    const AFTER_SPACE: &str = "= == ( { } [ \" # / // /// - -> => + += * < > & :";
     let indents =
         (1..=16).flat_map(|width| [" ".repeat(width + 1), format!("\n{}", " ".repeat(width))]);
-    let punctuation = PUNCTUATION.split(' ').map(str::to_owned);
-    let spaced = AFTER_SPACE.split(' ').map(|text| format!(" {text}"));
-    indents.chain(punctuation).chain(spaced).chain(words())
+    let mut words = strings(
+        &[(" ", 1), ("_.(", 4), ("ABCDEFILMNOPRSTV", 6)],
+        &[("etnrs", 3), ("aiolcd", 4), ("upmfhg", 5), ("bvywkxqjz", 6)],
+    );
+    let mut signs = strings(
+        &[(" ", 1)],
+        &[
+            ("()\n", 3),
+            (":;,=\"/", 4),
+            (".{}[]>-&", 5),
+            ("<?!*+#'|\t", 6),
+        ],
+    );
+    indents.chain((0..).map_while(move |index| {
+        if index % 5 == 0 {
+            signs.next()
+        } else {
+            words.next()
+        }
+    }))
 }
 
-/// Strings of letters, perhaps after a space, a dot or an underscore, in order of a cost that is
-/// higher for rarer letters. So every part of a word comes before the word.
-fn words() -> impl Iterator<Item = String> {
-    const STARTS: [(&str, usize); 4] = [("", 0), (" ", 1), ("_", 4), (".", 4)];
-    const LETTERS: [(&str, usize); 4] =
-        [("etnrs", 3), ("aiolcd", 4), ("upmfhg", 5), ("bvywkxqjz", 6)];
-    let mut by_cost: Vec<Vec<String>> = Vec::new();
-    (0_usize..)
+/// Strings of `letters`, perhaps after one of `starts`, in order of their characters' total cost.
+/// So every part of a string comes before it.
+fn strings(
+    starts: &'static [(&str, usize)],
+    letters: &'static [(&str, usize)],
+) -> impl Iterator<Item = String> {
+    let mut by_cost = vec![vec![String::new()]];
+    (1_usize..)
         .flat_map(move |cost| {
-            let starts = STARTS.iter().filter(|(_, price)| *price == cost);
-            let mut level: Vec<_> = starts.map(|(start, _)| (*start).to_owned()).collect();
-            for (letters, price) in LETTERS {
+            let starts = starts.iter().filter(|(_, price)| *price == cost);
+            let mut level: Vec<_> = starts
+                .flat_map(|(starts, _)| starts.chars().map(String::from))
+                .collect();
+            for (letters, price) in letters {
                 for stem in cost
-                    .checked_sub(price)
+                    .checked_sub(*price)
                     .map_or(&[][..], |rest| &by_cost[rest])
                 {
                     level.extend(letters.chars().map(|letter| format!("{stem}{letter}")));
@@ -233,7 +250,7 @@ fn words() -> impl Iterator<Item = String> {
             by_cost.push(level.clone());
             level
         })
-        .filter(|word| word.len() > 1)
+        .filter(|text| text.len() > 1)
 }
 
 /// Every way to join two tokens into one of `tokens[first..]`.
