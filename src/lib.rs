@@ -28,3 +28,5 @@ pub mod llama;
 
 pub mod prompt;
 pub mod syntax;
+
+pub mod lsp;

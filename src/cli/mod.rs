@@ -52,7 +52,7 @@ enum Command {
 fn run(command: Command) -> Result<()> {
     llama::check_cpu()?;
     match command {
-        Command::Serve => anyhow::bail!("this build has no server"),
+        Command::Serve => crate::lsp::serve(),
         Command::Complete(args) => complete::run(args),
         Command::Demo(args) => demo::run(args),
         Command::Explain(args) => explain::run(args),

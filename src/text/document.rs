@@ -79,6 +79,10 @@ impl Document {
         &self.snapshot
     }
 
+    pub fn set_version(&mut self, version: i32) {
+        self.snapshot.version = version;
+    }
+
     pub fn marks(&self) -> &[Anchor] {
         &self.marks
     }
@@ -101,7 +105,7 @@ impl Document {
     }
 
     /// Replaces `range`, or else the whole text.
-    pub fn edit(&mut self, range: Option<Range<Position>>, text: &str, version: i32) -> Change {
+    pub fn edit(&mut self, range: Option<Range<Position>>, text: &str) -> Change {
         let before = &self.snapshot;
         let range = range.map_or(0..before.size(), |range| before.offsets(range));
         let least = Change::between(&before.slice(range.clone()), text, range.start);
@@ -111,7 +115,7 @@ impl Document {
         rope.remove(start..rope.byte_to_char(least.old.end));
         let added = least.new.start - range.start..least.new.end - range.start;
         rope.insert(start, &text[added]);
-        let after = Snapshot::new(rope, version, before.encoding);
+        let after = Snapshot::new(rope, before.version, before.encoding);
 
         self.marks = self.follow(&after, &range, &least);
         self.snapshot = after;

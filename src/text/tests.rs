@@ -51,7 +51,7 @@ fn edit(document: &mut Document, range: Range<usize>, new: &str) {
         document.snapshot().encoding,
     );
     let range = position(&text, range.start, encoding)..position(&text, range.end, encoding);
-    document.edit(Some(range), new, 1);
+    document.edit(Some(range), new);
 }
 
 /// Sends `after` as the whole text, and as the least edit, which is what Neovim sends.
@@ -59,7 +59,7 @@ fn edit(document: &mut Document, range: Range<usize>, new: &str) {
 fn check(before: &str, after: &str) {
     let [old, new] = [before, after].map(|text| text.replace(['«', '»'], ""));
     let mut document = open(before, Encoding::Utf16);
-    document.edit(None, &new, 1);
+    document.edit(None, &new);
     assert_eq!(show(&document), after, "whole text");
 
     let least = Change::between(&old, &new, 0);
@@ -165,7 +165,7 @@ proptest! {
             let range = pick(&client, a, b);
             client.replace_range(range.clone(), &new);
             if whole {
-                document.edit(None, &client, 1);
+                document.edit(None, &client);
             } else {
                 edit(&mut document, range, &new);
             }
@@ -209,7 +209,7 @@ proptest! {
             let new: Vec<_> = (0..added).map(|it| format!("w{step}{}", [" ", "\n"][it])).collect();
             words.splice(removed, new.clone());
             if whole {
-                document.edit(None, &plain(&words), 1);
+                document.edit(None, &plain(&words));
             } else {
                 edit(&mut document, range, &new.concat());
             }
