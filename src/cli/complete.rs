@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::place::Place;
 use crate::{
     cancel::Cancel,
+    check::{self, Verdict},
     complete::{Completion, Finish, Stats},
 };
 
@@ -40,7 +41,13 @@ pub fn run(args: Args) -> Result<()> {
     let mut engine = super::engine(&settings)?;
     let (cancel, mut out) = (Cancel::default(), io::stdout().lock());
 
-    let completions = if args.alternatives {
+    let completions = if args.check {
+        let mut all = engine.alternatives(&request, &settings, &cancel)?;
+        match check::first_passing(&request, &all, &settings, &cancel)? {
+            Verdict::Passed(index) => vec![all.swap_remove(index)],
+            Verdict::Failed(message) => bail!(message),
+        }
+    } else if args.alternatives {
         engine.alternatives(&request, &settings, &cancel)?
     } else if args.json {
         vec![engine.complete(&request, &settings, &cancel, &mut |_| {})?]

@@ -1,5 +1,6 @@
 //! The command line: a file per subcommand.
 
+mod bench;
 mod complete;
 mod demo;
 mod doctor;
@@ -41,6 +42,8 @@ enum Command {
     Explain(explain::Args),
     /// Measure pass@1 with and without anchoring on a set of tasks
     Eval(Box<eval::Args>),
+    /// Time anchor-ls beside stock llama.cpp
+    Bench(bench::Args),
     /// Report the settings, hardware and model in use, and generate a few tokens
     Doctor,
     /// List, download and delete models
@@ -57,6 +60,7 @@ fn run(command: Command) -> Result<()> {
         Command::Demo(args) => demo::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Eval(args) => eval::run(*args),
+        Command::Bench(args) => bench::run(args),
         Command::Doctor => doctor::run(),
         Command::Model(args) => model::run(args),
         Command::Completions { shell } => {

@@ -12,9 +12,6 @@ use crate::{
     settings::Settings,
 };
 
-/// More threads than this only compete for memory bandwidth.
-const MAX_DEFAULT_THREADS: usize = 8;
-
 /// ggml's worker threads, which sleep between steps, and the kernel that they run.
 pub struct Pool {
     raw: NonNull<sys::ggml_threadpool>,
@@ -25,11 +22,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(settings: &Settings) -> Result<Rc<Self>> {
         let isa = kernel::select(settings.kernel)?;
-        // Threads spin while they wait for each other, so more than the CPUs would crawl.
-        let threads = match settings.threads {
-            0 => device::cores().min(MAX_DEFAULT_THREADS),
-            asked => asked.min(num_cpus::get()),
-        } as i32;
+        let threads = device::threads(settings) as i32;
         super::init();
         // SAFETY: the parameters are ggml's defaults for a positive thread count.
         let raw =

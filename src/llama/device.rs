@@ -5,6 +5,8 @@ use std::ffi::CStr;
 use anyhow::Result;
 use llama_cpp_sys_2 as sys;
 
+use crate::settings::Settings;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Hardware {
     pub memory_bytes: u64,
@@ -45,8 +47,18 @@ pub(super) fn devices() -> Vec<Device> {
     }
 }
 
-pub(super) fn cores() -> usize {
+fn cores() -> usize {
     num_cpus::get_physical().min(num_cpus::get())
+}
+
+/// How many threads the model runs on.
+pub fn threads(settings: &Settings) -> usize {
+    match settings.threads {
+        // More only compete for memory bandwidth.
+        0 => cores().min(8),
+        // Threads spin while they wait for each other, so more than the CPUs would crawl.
+        asked => asked.min(num_cpus::get()),
+    }
 }
 
 pub fn hardware() -> Hardware {

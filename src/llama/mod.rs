@@ -19,7 +19,7 @@ use anyhow::Result;
 use llama_cpp_sys_2 as sys;
 
 pub use self::{
-    device::{Hardware, check_cpu, hardware},
+    device::{Hardware, check_cpu, hardware, threads},
     model::Model,
     vocab::{Markers, Vocab},
 };
