@@ -4,6 +4,9 @@ Reads job.json and prints a JSON line for each candidate: null if it passed, els
 why not. Each candidate gets a process of its own, forked from this one.
 """
 
+# Running other code, and surviving whatever it raises, is this file's job.
+# ruff: noqa: S102, BLE001
+
 from __future__ import annotations
 
 import ast
@@ -21,7 +24,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -31,6 +34,19 @@ NOTHING = object()
 
 class Failure(Exception):
     """A candidate's failure, worded for the user."""
+
+
+class Unavailable:
+    """Stands for a name whose import or definition failed, until it is used."""
+
+    def __init__(self, why: str) -> None:
+        self._why = why
+
+    def __getattr__(self, _: str) -> NoReturn:
+        self()
+
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        raise NameError(self._why)
 
 
 def brief(text: str) -> str:
@@ -57,6 +73,8 @@ def is_import(node: ast.stmt) -> bool:
 def names_defined(node: ast.stmt) -> set[str]:
     if isinstance(node, DEFINITIONS):
         return {node.name}
+    if isinstance(node, IMPORTS):
+        return {(alias.asname or alias.name).split(".")[0] for alias in node.names}
     if not isinstance(node, (ast.Assign, ast.AnnAssign)):
         return set()
     targets = node.targets if isinstance(node, ast.Assign) else [node.target]
@@ -64,8 +82,8 @@ def names_defined(node: ast.stmt) -> set[str]:
     return {part.id for part in parts if isinstance(part, ast.Name)}
 
 
-def load(source: str, needed: set[str], scope: dict[str, Any]) -> list[str]:
-    """Runs the imports and definitions, and returns the errors that some raised.
+def load(source: str, needed: set[str], scope: dict[str, Any]) -> None:
+    """Runs the imports and definitions.
 
     An assignment counts as a definition only if the examples come to read it.
     """
@@ -87,24 +105,23 @@ def load(source: str, needed: set[str], scope: dict[str, Any]) -> list[str]:
         reads = (globals_read(code) for _, names, code in statements if names & needed)
         needed = needed.union(*reads)
 
-    errors = []
     for node, names, code in statements:
         if is_import(node) or isinstance(node, DEFINITIONS) or names & needed:
             try:
                 exec(code, scope)
             except Exception as error:
-                errors.append(f"line {node.lineno} raised {describe(error)}")
-    return errors
+                why = f"line {node.lineno} raised {describe(error)}"
+                for name in names:
+                    scope.setdefault(name, Unavailable(f"no `{name}`, since {why}"))
 
 
-def expression(source: str, scope: dict[str, Any], free: str = "") -> CodeType | None:
+def expression(source: str, scope: dict[str, Any]) -> CodeType | None:
     """Compiles an expression, unless it is prose or a formula such as `f(n)`."""
     try:
         code = compile(source, "<example>", "eval", dont_inherit=True)
     except (SyntaxError, ValueError):
         return None
-    unknown = globals_read(code) - scope.keys() - vars(builtins).keys()
-    return code if unknown <= {free} else None
+    return code if globals_read(code) <= {*scope, *vars(builtins)} else None
 
 
 def leading_value(text: str, scope: dict[str, Any]) -> object:
@@ -175,11 +192,10 @@ def run_assert(source: str, scope: dict[str, Any]) -> bool:
         return False
     assert isinstance(statement, ast.Assert)
     test = statement.test
-    callees = {ast.unparse(n.func) for n in ast.walk(test) if isinstance(n, ast.Call)}
-    known = {**dict.fromkeys(name.split(".")[0] for name in callees), **scope}
-    if not expression(ast.unparse(test), known):
+    code = expression(ast.unparse(test), scope)
+    if not code:
         return False
-    if eval(ast.unparse(test), scope):
+    if eval(code, scope):
         return True
     detail = ""
     if isinstance(test, ast.Compare):
@@ -195,12 +211,15 @@ def run_example(example: dict[str, str], scope: dict[str, Any]) -> bool:
         return run_doctest(source, want, scope)
     if kind == "assert":
         return run_assert(source, scope)
-    call = expression(source, scope, free=re.split(r"\W", source)[0])
-    if not call:
+    call = expression(source, scope)
+    # A claim that uses nothing from the file, such as `ord("a") = 0`, is prose.
+    if not call or globals_read(call).isdisjoint(scope):
         return False
     if kind == "raises":
         name = re.search(r"\b[A-Z]\w+", want)
-        expect_error(lambda: eval(call, scope), source, name[0] if name else "Exception")
+        expect_error(
+            lambda: eval(call, scope), source, name[0] if name else "Exception"
+        )
         return True
     value = leading_value(want, scope)
     if value is NOTHING:
@@ -219,7 +238,7 @@ def check(
     scope = vars(module)
     starting("loading the file")
     words = re.findall(r"\w+", " ".join(t for e in examples for t in e.values()))
-    errors = load(source, set(words), scope)
+    load(source, set(words), scope)
     ran = False
     for example in examples:
         starting(f"`{example['source']}`")
@@ -228,11 +247,11 @@ def check(
         except Failure:
             raise
         except BaseException as error:
-            cause = f" ({errors[0]})" if errors and isinstance(error, NameError) else ""
-            message = f"`{example['source']}` raised {describe(error)}{cause}"
+            message = f"`{example['source']}` raised {describe(error)}"
             raise Failure(message) from None
     if not ran:
-        raise Failure("no example can be run: write one as `f(1) == 2`")
+        first = examples[0]["source"]
+        raise Failure(f"no example can be run: `{first}` has unknown names or no value")
 
 
 def check_in_child(source: str, job: dict[str, Any]) -> str | None:

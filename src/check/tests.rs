@@ -65,6 +65,7 @@ fn each_form_of_example_tells_right_from_wrong() {
             "[.1 + .2]",
             "[.31]",
         ),
+        ("O(1) is 1 if ord('a') = 0. f(1) == 2", "2", "1"),
         ("assert set(f(1)) == {1}\n    assert n > 0", "[1, 1]", "[2]"),
     ] {
         let [right, wrong] = [right, wrong].map(|value| format!("return {value}"));
