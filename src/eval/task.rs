@@ -144,8 +144,9 @@ impl Task {
         let mut prompt = text::normalize(&row.prompt).0;
         if let (Dialect::Rust, Some(declaration)) = (dialect, &row.declaration) {
             // The set has the comment apart from the code. It belongs on the function.
+            let declaration = declaration.trim_end();
             let (imports, signature) = declaration.rsplit_once("\n\n").unwrap_or(("", declaration));
-            prompt = format!("{}\n\n{}\n{signature}", imports.trim(), prompt.trim());
+            prompt = format!("{}\n\n{}\n{signature}\n", imports.trim(), prompt.trim());
         }
         let mut tests = row.test.clone().context("a task needs a `test`")?;
         if let Some(setup) = &row.test_setup {
@@ -322,6 +323,18 @@ mod tests {
         let task = parse(&json!({ "task_id": "Java/1", "prompt": prompt, "test": "" })).unwrap();
         let request = task.request();
         assert_eq!(&request.text[request.cursor..], "\n  }\n}\n");
+    }
+
+    #[test]
+    fn a_rust_comment_goes_on_its_function() {
+        let row = json!({
+            "task_id": "Rust/1", "prompt": "\n/* Does it. */\n", "test": "",
+            "declaration": "\nuse a;\n\nfn f() {\n\n",
+        });
+        assert_eq!(
+            parse(&row).unwrap().prompt,
+            "use a;\n\n/* Does it. */\nfn f() {\n"
+        );
     }
 
     #[test]
