@@ -25,8 +25,12 @@ impl Pool {
         let threads = device::threads(settings) as i32;
         super::init();
         // SAFETY: the parameters are ggml's defaults for a positive thread count.
-        let raw =
-            unsafe { sys::ggml_threadpool_new(&mut sys::ggml_threadpool_params_default(threads)) };
+        let raw = unsafe {
+            let mut params = sys::ggml_threadpool_params_default(threads);
+            // Spin for a few milliseconds, which bridges two steps. The default is over a hundred.
+            params.poll = 1;
+            sys::ggml_threadpool_new(&mut params)
+        };
         let raw = NonNull::new(raw).context("cannot start the model's threads")?;
         kernel::assign(raw.as_ptr(), isa);
         Ok(Rc::new(Self {
