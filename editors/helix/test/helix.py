@@ -1,12 +1,15 @@
 """Helix in a terminal, driven by keys and read from its screen."""
 
+import json
 import re
+from typing import Any
 
 from terminal import ROOT, Terminal
 
 CONFIGURATION = ROOT / "editors/helix"
 # With a border, a menu's items can be told from the text around them.
 BORDERS = '\n[editor]\npopup-border = "all"\n'
+EXECUTE = "workspace/executeCommand"
 
 
 class Helix(Terminal):
@@ -21,8 +24,17 @@ class Helix(Terminal):
     def open(self, text: str, settings: str = "") -> None:
         self.configure(settings)
         self.file = self.write("example.py", text)
-        self.start("hx", self.file.name)
-        self.see("NOR")
+        self.log = self.write("helix.log", "")
+        self.start("hx", "-v", "--log", str(self.log), self.file.name)
+        self.wait("the server", lambda: self.sent("textDocument/didOpen"))
+
+    def messages(self, arrow: str) -> list[dict[str, Any]]:
+        """From Helix's log, as the screen does not say when a server starts or a command ends."""
+        log = self.log.read_text(errors="replace")
+        return [json.loads(line) for line in re.findall(rf"anchor-ls {arrow} (\{{.*)\n", log)]
+
+    def sent(self, method: str) -> list[dict[str, Any]]:
+        return [message for message in self.messages("->") if message.get("method") == method]
 
     def servers(self, language: str) -> list[str]:
         report = re.sub(r"\x1b\[[0-9;]*m", "", self.run("hx", "--health", language))
@@ -42,29 +54,33 @@ class Helix(Terminal):
     def menu(self) -> list[str]:
         return [item.strip() for item in re.findall(r"│([^│\n]*)│", self.screen())]
 
-    def actions(self, title: str) -> list[str]:
-        """Opens the code actions until the server, which may still be starting, offers this."""
+    def actions(self) -> list[str]:
+        self.keys(" a")
+        self.wait("the menu's last line", lambda: "┘" in self.screen())
+        return self.menu()
 
-        def offered() -> list[str] | None:
-            self.keys(" a")
-            self.wait("an answer", lambda: self.menu() or "No " in self.screen().splitlines()[-1])
-            if any(title in item for item in self.menu()):
-                return self.menu()
-            self.escape()
-            return None
+    def begin(self, title: str) -> None:
+        actions, count = self.actions(), len(self.sent(EXECUTE))
+        self.test.assertIn(title, "\n".join(actions))
+        index = next(i for i, action in enumerate(actions) if title in action)
+        self.keys("\t" * index + "\r")
+        self.wait("the command", lambda: len(self.sent(EXECUTE)) > count and not self.menu())
 
-        return self.wait(f"the action {title!r}", offered)
+    def finish(self) -> None:
+        request = self.sent(EXECUTE)[-1]["id"]
+
+        def answers() -> list[dict[str, Any]]:
+            return [it for it in self.messages("<-") if "method" not in it and it["id"] == request]
+
+        self.test.assertNotIn("error", self.wait("the command's answer", answers)[0])
 
     def act(self, title: str) -> None:
-        index = next(i for i, item in enumerate(self.actions(title)) if title in item)
-        self.keys("\t" * index + "\r")
-        self.wait("the menu to close", lambda: not self.menu())
+        self.begin(title)
+        self.finish()
 
     def edit_by(self, title: str) -> str:
-        """Runs an action that changes the buffer, and returns the new text."""
-        self.text()
+        """Runs an action, and returns the text that it leaves."""
         self.act(title)
-        self.see("[+]")
         return self.text()
 
     def text(self) -> str:

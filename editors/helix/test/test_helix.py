@@ -53,25 +53,29 @@ class Configuration(unittest.TestCase):
     def test_progress_shows_the_code_beside_a_second_server(self) -> None:
         helix = self.helix
         helix.open("import  os\n\n\n" + LONG)
+        helix.see("imported but unused")
         helix.select("negative")
-        helix.actions("Ruff")
+        self.assertIn("Ruff: Organize imports", helix.actions())
         helix.escape()
-        helix.act("Generate code")
+        helix.begin("Generate code")
         helix.wait("the code's tail", lambda: re.search(r"Generating\W+\w", helix.screen()))
-        helix.see("[+]")
+        helix.finish()
         helix.keys(":format\r")
         helix.see("import os")
-        self.assertGreater(len(ast.parse(helix.text()).body[1].body), 1)  # type: ignore[attr-defined]
+        code = ast.walk(ast.parse(helix.text()))
+        self.assertTrue(any(isinstance(node, ast.Return) for node in code), helix.text())
 
     def test_streaming_into_the_buffer(self) -> None:
         helix = self.helix
         helix.open(PROMPT, "streamEdits = true")
         helix.select(WORD)
-        helix.act("Generate code")
-        helix.wait("working code", lambda: story.sorts_descending(helix.text()))
+        helix.act(f'Anchor "{WORD}"')
+        whole = helix.edit_by("Generate code")
+        self.assertTrue(story.sorts_descending(whole), whole)
         helix.keys("u")
         partial = helix.text()
-        self.assertTrue(partial.startswith(PROMPT) and partial.strip() != PROMPT.strip(), partial)
+        self.assertTrue(whole.startswith(partial.rstrip()), partial)
+        self.assertTrue(len(PROMPT) < len(partial) < len(whole), partial)
 
     def test_the_completion_menu(self) -> None:
         helix = self.helix
@@ -115,8 +119,6 @@ class Configuration(unittest.TestCase):
         helix = self.helix
         helix.remove_models()
         helix.open(PROMPT)
-        helix.select(WORD)
-        helix.actions("Download the model")
-        helix.escape()
-        helix.act("Generate code")
         helix.see("anchor-ls model pull")
+        helix.select(WORD)
+        self.assertIn("Download the model", "\n".join(helix.actions()))
