@@ -20,7 +20,7 @@ export function serverSettings(): Record<string, unknown> {
     const key = name.slice(SECTION.length + 1);
     const values = configuration().inspect(key);
     const value = values?.workspaceValue ?? values?.globalValue;
-    if (value !== undefined) settings[key] = value;
+    settings[key] = value ?? null;
   }
   return settings;
 }
