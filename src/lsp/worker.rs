@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, Weak,
         mpsc::{self, Receiver, RecvTimeoutError},
     },
     thread,
@@ -20,7 +20,7 @@ use super::{
     privacy::GitRules,
     protocol::State,
     tasks::Task,
-    workspace::Question,
+    workspace::{Identity, Question},
 };
 use crate::{
     cancel::Cancel,
@@ -30,6 +30,7 @@ use crate::{
 
 /// Warming up waits this long, in case a request follows the edit.
 const WARM_AFTER: Duration = Duration::from_millis(20);
+const SAME_PLACE_BYTES: usize = 512;
 /// Room for deeply nested source.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -59,11 +60,18 @@ enum Message {
     Stop(oneshot::Sender<()>),
 }
 
+/// Where the last warming was asked for, and the flag of all that was asked for near there.
+#[derive(Default)]
+struct Warming {
+    file: Weak<Identity>,
+    cursor: usize,
+    cancel: Cancel,
+}
+
 #[derive(Clone)]
 pub struct Worker {
     messages: mpsc::Sender<Message>,
-    /// Shared by all the warming asked for since the last real work.
-    warming: Arc<Mutex<Cancel>>,
+    warming: Arc<Mutex<Warming>>,
     stopping: Cancel,
 }
 
@@ -95,12 +103,21 @@ impl Worker {
     }
 
     pub fn stop_warming(&self) {
-        std::mem::take(&mut *lock(&self.warming)).cancel();
+        std::mem::take(&mut *lock(&self.warming)).cancel.cancel();
     }
 
     /// Prefills the prompt if the thread has nothing else to do. Only the latest is kept.
     pub fn warm(&self, question: Question) {
-        self.send(Message::Warm(question.into(), lock(&self.warming).clone()));
+        let (file, last) = (
+            Arc::downgrade(&question.identity),
+            &mut *lock(&self.warming),
+        );
+        // While the user types on, the prefill under way is still of use.
+        if !last.file.ptr_eq(&file) || last.cursor.abs_diff(question.cursor) > SAME_PLACE_BYTES {
+            std::mem::take(&mut last.cancel).cancel();
+        }
+        (last.file, last.cursor) = (file, question.cursor);
+        self.send(Message::Warm(question.into(), last.cancel.clone()));
     }
 
     /// Loads the model that the settings now call for.
@@ -230,7 +247,7 @@ mod tests {
     use crate::{
         lsp::{
             tasks::{Kind, Tasks},
-            workspace::{Identity, Open, Workspace},
+            workspace::{Open, Workspace},
         },
         models::synthetic::{self, Family, Shape},
         text::{Document, Encoding},

@@ -10,4 +10,5 @@ mod import;
 
 mod paper;
 
+mod lsp;
 mod support;

@@ -1,6 +1,6 @@
 //! `textDocument/didOpen`, `didChange` and `didClose`. None awaits, so each applies in its turn.
 
-use std::time::Instant;
+use std::{mem, time::Instant};
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -54,7 +54,6 @@ pub async fn did_open(server: &Server, params: DidOpenTextDocumentParams) -> Res
         workspace.settings.strength,
     );
     workspace.open.insert(item.uri.clone(), open);
-    server.worker.stop_warming();
     // The cursor is unknown, but the prompt for the end begins like most others in a short file.
     warm(server, workspace, &item.uri, item.text.len(), false);
     Ok(())
@@ -69,9 +68,11 @@ pub async fn did_change(server: &Server, params: DidChangeParams) -> Result<()> 
     let Some(open) = workspace.open.get_mut(uri) else {
         return Ok(());
     };
+    // It stays set if a panic cuts the changes short.
+    let mut out_of_step = mem::replace(&mut open.out_of_step, true);
     let mut cursor = None;
     for ContentChange { range, text } in params.content_changes {
-        open.out_of_step &= range.is_some();
+        out_of_step &= range.is_some();
         let change = open.document.edit(range.map(from_range), &text);
         server.tasks.edited(uri, &change);
         open.ignored = open
@@ -82,6 +83,7 @@ pub async fn did_change(server: &Server, params: DidChangeParams) -> Result<()> 
         highlights::follow(open, &change);
         cursor = Some(change.new.end);
     }
+    open.out_of_step = out_of_step;
     open.document.set_version(version);
     highlights::publish(&server.editor, uri, open, workspace.settings.strength);
     workspace.pace.edited(Instant::now());
