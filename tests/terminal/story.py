@@ -15,10 +15,13 @@ LONG = '''def describe(n):
     """Return "negative", "zero", "small" if n is below 10, or else "large"."""
 '''
 
+# Code that the model can write in several ways.
+OPEN_ENDED = '''def to_hex(n):
+    """Return n in uppercase hexadecimal with no prefix."""
+'''
 
-def with_example(result: str) -> str:
-    example = f"\n\n    >>> sort_scores([1, 3, 2])\n    {result}\n    "
-    return WRONG.replace('order."""', f'order.{example}"""')
+EXAMPLE = "\n\n    >>> sort_scores([1, 3, 2])\n    [3, 2, 1]\n    "
+WRONG_WITH_EXAMPLE = WRONG.replace("order.", f"order.{EXAMPLE}")
 
 
 def sorts_descending(code: str) -> bool:

@@ -41,7 +41,8 @@ class Configuration(unittest.TestCase):
         helix.act("Unanchor")
         helix.act(f'Anchor "{WORD}"')
         helix.see("anchor ×")
-        underlined = rf"\x1b\[(\d+;)*4(:\d)?[;m][\x1b\[0-9;:m]*{WORD}"
+        # The cursor, on the word's last letter, has a style of its own.
+        underlined = rf"\x1b\[4(:\d)?m[\x1b\[0-9;:m]*{WORD[:-1]}"
         self.assertRegex(helix.screen(colours=True), underlined)
         self.assertEqual(helix.text(), missed)
         heeded = helix.edit_by("Regenerate code")
@@ -53,7 +54,7 @@ class Configuration(unittest.TestCase):
     def test_progress_shows_the_code_beside_a_second_server(self) -> None:
         helix = self.helix
         helix.open("import  os\n\n\n" + LONG)
-        helix.see("imported but unused")
+        helix.see("Import block is un-sorted")
         helix.select("negative")
         self.assertIn("Ruff: Organize imports", helix.actions())
         helix.escape()
@@ -90,17 +91,17 @@ class Configuration(unittest.TestCase):
 
     def test_alternatives(self) -> None:
         helix = self.helix
-        helix.open(WRONG)
-        helix.select(WORD)
+        helix.open(story.OPEN_ENDED + "    pass\n")
+        helix.select("Return")
         texts = [helix.edit_by("Next alternative") for _ in range(2)]
         self.assertNotEqual(*texts)
         for text in texts:
-            self.assertTrue(text.startswith(PROMPT), text)
+            self.assertTrue(text.startswith(story.OPEN_ENDED), text)
             ast.parse(text)
 
     def test_check(self) -> None:
         helix = self.helix
-        helix.open(story.with_example("[3, 2, 1]"))
+        helix.open(story.WRONG_WITH_EXAMPLE)
         helix.select(WORD)
         checked = helix.edit_by("Generate and check")
         self.assertTrue(story.sorts_descending(checked), checked)

@@ -45,7 +45,7 @@ class Builtins(unittest.TestCase):
         repository = nvim.home / "anchor-ls"
         shutil.copytree(PLUGIN, repository / "editors/nvim")
         identity = ("-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false")
-        for command in (["init"], ["add"], ["commit", "--message", "Plugin"]):
+        for command in (["init", "--quiet"], ["add"], ["commit", "--message", "Plugin"]):
             nvim.run("git", "-C", str(repository), *identity, *command, ".")
         init = documented("vim.pack.add").replace("/path/to/anchor-ls", str(repository))
         nvim.open(PROMPT, init.replace("} })", "} }, { confirm = false })"))

@@ -121,7 +121,7 @@ class Plugin(unittest.TestCase):
 
     def test_alternatives(self) -> None:
         nvim = self.nvim
-        nvim.open(PROMPT)
+        nvim.open(story.OPEN_ENDED)
         nvim.keys("Go")
         first = nvim.suggestion()
         nvim.command("<M-]>")
@@ -131,19 +131,19 @@ class Plugin(unittest.TestCase):
         nvim.keys("<M-[>")
         self.assertEqual(nvim.ghost(), first)
         nvim.keys("<M-]><Tab><Esc>")
-        self.assertEqual(nvim.text(), PROMPT + INDENT + second + "\n")
+        self.assertEqual(nvim.text(), story.OPEN_ENDED + INDENT + second + "\n")
         ast.parse(nvim.text())
 
     def test_check(self) -> None:
         nvim = self.nvim
-        nvim.open(story.with_example("[3, 2, 1]"))
+        nvim.open(story.WRONG_WITH_EXAMPLE)
         nvim.command("j:AnchorLs check<CR>")
         self.assertTrue(story.sorts_descending(nvim.text()), nvim.text())
 
     def test_explain(self) -> None:
         nvim = self.nvim
         nvim.open(WRONG)
-        nvim.command("j:AnchorLs explain<CR>")
+        nvim.command("jfS:AnchorLs explain<CR>")
         self.assertEqual(nvim.highlights("explanation").get(WORD), "AnchorLsMissed")
         nvim.keys("gra")
         nvim.choose(f'"{WORD}", which')
