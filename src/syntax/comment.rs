@@ -180,14 +180,47 @@ impl Window<'_> {
         {
             return Some(function);
         }
-        if self.text[comment.range.clone()].starts_with("//!") {
+        if comment.form == Form::Docstring || self.text[comment.range.clone()].starts_with("//!") {
             return None;
         }
         let head = self
             .statement_at(comment.last + 1)
-            .filter(|head| self.lines[*head].indent == indent)?;
-        self.function(head)
-            .filter(|_| comment.form != Form::Docstring)
+            .filter(|head| !self.spec.is_import(self.code(*head)));
+        let head = head.or_else(|| self.past_imports(comment))?;
+        self.function(head).filter(|_| self.aligned(comment, head))
+    }
+
+    /// Whether a comment stands at a statement's depth, give or take a stray space.
+    pub fn aligned(&self, comment: &Comment, head: usize) -> bool {
+        self.lines[comment.first]
+            .indent
+            .abs_diff(self.lines[head].indent)
+            <= 1
+    }
+
+    /// The statement after the imports directly below a comment, as a model writes a function that
+    /// needs some. A short comment is the imports' own, and one that heads a file of several
+    /// definitions is the file's.
+    fn past_imports(&self, comment: &Comment) -> Option<usize> {
+        let is_import = |row: usize| row < self.lines.len() && self.spec.is_import(self.code(row));
+        let words = self.text[comment.range.clone()]
+            .unicode_words()
+            .take(4)
+            .count();
+        if !is_import(comment.last + 1) || words < 4 {
+            return None;
+        }
+        let head = self
+            .statements(comment.last + 1)
+            .find(|row| !is_import(*row) && !self.is_prefix(*row))?;
+        let own_comment = (comment.last + 1..head).any(|row| self.comment(row).is_some());
+        let is_item = |row: usize| self.lines[row].indent == 0 && self.is_definition(row);
+        let alone = !self.is_cut() && !self.statements(head + 1).any(is_item);
+        let mid_file = self
+            .statements(0)
+            .take_while(|row| *row < comment.first)
+            .any(is_item);
+        (!own_comment && (alone || mid_file)).then_some(head)
     }
 
     /// The comment as an intent, unless it is a licence, a directive or commented-out code.
@@ -195,12 +228,8 @@ impl Window<'_> {
         let lines: Vec<_> = (comment.first..=comment.last)
             .map(|row| self.content(comment, row))
             .collect();
-        let (prose, examples) = prose::split(
-            self.text,
-            &lines,
-            self.spec,
-            comment.form == Form::Docstring,
-        )?;
+        let (prose, examples) =
+            prose::split(self.text, &lines, self.spec, self.is_documentation(comment))?;
         let function = (self.subject(comment))
             .or_else(|| self.function_around(comment.first, self.lines[comment.first].indent));
         Some(Intent {

@@ -117,8 +117,8 @@ impl Window<'_> {
             Body::Indented => format!("\n x()\n{end_word}"),
             Body::Unopened(_) | Body::None => String::new(),
         };
-        // C's return type may be on the line above.
-        let typed = if self.spec.has(Quirk::Preprocessor) {
+        // The return type may be on the line above.
+        let typed = if self.spec.has(Quirk::BareFunctions) && !self.spec.has(Quirk::Script) {
             self.lines[self.prefix_start(head)].span.start
         } else {
             start
@@ -169,9 +169,8 @@ impl Window<'_> {
 
     /// Whether the statement at `head` looks like the definition of a function or a type.
     pub fn is_definition(&self, head: usize) -> bool {
-        let code = self.code(head);
-        // C++'s `Foo foo(1);` declares a variable.
-        self.spec.defines(code).is_some() && !self.code(self.header_end(head)).ends_with(");")
+        self.spec
+            .is_definition(self.code(head), self.code(self.header_end(head)))
     }
 
     pub fn is_type(&self, head: usize) -> bool {

@@ -60,10 +60,10 @@ pub(super) fn is_function(grammar: &Grammar, header: &str, body: &str) -> bool {
         })
 }
 
-/// Whether `source` parses, as it is or as the statement that ends a line.
+/// Whether `source` parses, as it is, or with the semicolon or the block that it lacks.
 pub(super) fn is_code(grammar: &Grammar, source: &str) -> bool {
     source.len() <= MAX_PIECE
-        && ["\n", ";\n"].iter().any(|end| {
+        && ["\n", ";\n", "\n x()\n", "\nend\n"].iter().any(|end| {
             parse(grammar, &format!("{source}{end}"))
                 .is_some_and(|tree| !tree.root_node().has_error())
         })

@@ -211,7 +211,10 @@ impl Window<'_> {
         if in_type || !in_function && !script {
             return None;
         }
-        let (tail, last) = self.paragraph(comment)?;
+        // Lines that end in commas are the members of a literal, and the comment is only the first one's.
+        let (tail, last) = self
+            .paragraph(comment)
+            .filter(|_| !self.code(self.statement_end(first)).ends_with(','))?;
         if self.is_cut() && self.statements(last + 1).next().is_none() {
             return None;
         }

@@ -179,13 +179,28 @@ impl Spec {
             && !starts_with_any(code, &["using (", "using var"])
     }
 
-    /// A line that belongs to the definition below it: a decorator, or C's return type.
+    /// A line that belongs to the definition below it: a decorator, or a return type.
     pub fn is_prefix(&self, code: &str) -> bool {
-        let decorator = starts_with_any(code, self.decorators)
-            || self.has(Quirk::Preprocessor)
-                && code.chars().all(|c| is_word(c) || " \t*&".contains(c))
-                && !starts_with_any(code, CONTROL);
-        decorator && !code.ends_with(['{', '}', ';'])
+        let typed = self.has(Quirk::BareFunctions) && !self.has(Quirk::Script);
+        let return_type = typed
+            && code
+                .chars()
+                .all(|c| is_word(c) || " \t*&<>[],:?".contains(c))
+            && !code.ends_with([',', ':'])
+            && !starts_with_any(code, CONTROL)
+            && self.defines(code).is_none();
+        (starts_with_any(code, self.decorators) || return_type) && !code.ends_with(['{', '}', ';'])
+    }
+
+    /// A line that starts by closing a block or a bracket.
+    pub fn is_closer(&self, code: &str) -> bool {
+        code.starts_with(['}', ')', ']']) || starts_with_any(code, self.end_words)
+    }
+
+    /// Whether a header with these first and last lines looks like a function's or a type's.
+    pub fn is_definition(&self, first: &str, last: &str) -> bool {
+        // C++'s `Foo foo(1);` declares a variable.
+        self.defines(first).is_some() && !last.ends_with(");")
     }
 
     /// A label or a preprocessor line, whose indentation says nothing about scope.
@@ -218,8 +233,10 @@ impl Spec {
         let value = first.split_once("= ").map_or("", |(_, value)| value);
         let opens = starts_with_any(first, self.open_first)
             || self.has(Quirk::Sigils) && starts_with_any(value, &["if", "case", "begin"]);
-        let endless = first.starts_with("def ")
-            && (first.contains(") = ") || !first.contains('(') && first.contains(" = "));
+        let after_name = first
+            .strip_prefix("def ")
+            .map(|name| name.trim_start_matches(|c| c != ' ' && c != '('));
+        let endless = after_name.is_some_and(|rest| skip_group(rest, '(', ')').starts_with(" = "));
         opens && !endless && !ends_with_any(last, self.end_words)
     }
 
@@ -266,16 +283,20 @@ impl Spec {
             .filter(|(target, _)| !target.contains('('))
         {
             let value = value.trim_start_matches("async ");
-            let arrow = self.has(Quirk::Regexes)
-                && skip_group(&value[first_word(value).len()..], '(', ')').contains("=>")
-                && !value[first_word(value).len()..].starts_with('.')
-                && (value.starts_with('(') || !value.contains('('));
+            let parameters = skip_group(value, '<', '>');
+            let after = if parameters.starts_with('(') {
+                skip_group(parameters, '(', ')')
+            } else {
+                &parameters[first_word(parameters).len()..]
+            };
+            let arrow = after.starts_with(" =>") || after.starts_with(':') && after.contains("=>");
             let function = arrow || starts_with_any(value, self.function_words);
             return last_word(target.split(':').next()?).filter(|_| function);
         }
         let (head, _) = code.split_once('(')?;
         let typed = head.trim().contains(char::is_whitespace) || head.contains("::");
-        let block = code.ends_with('{') && code.matches('(').count() == code.matches(')').count();
+        let header = code.ends_with('{') || code.ends_with(')') && !self.has(Quirk::Script);
+        let block = header && code.matches('(').count() == code.matches(')').count();
         let called = head.contains(['.', '"', '=']) || code.ends_with(';') && !head.contains(' ');
         let function = self.has(Quirk::BareFunctions) && !called && (typed || block);
         last_word(

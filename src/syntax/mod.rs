@@ -17,6 +17,8 @@ mod scan;
 mod site;
 mod table;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use comment::{Intent, intent_at};

@@ -127,6 +127,10 @@ const RESULTS: &[&str] = &[
     "should be",
 ];
 
+const FENCES: &[&str] = &[
+    "```", "~~~", "<pre>", "</pre>", "<code>", "</code>", "@code", "@endcode",
+];
+
 type Lines = Vec<Range<usize>>;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -142,26 +146,17 @@ pub(super) fn split(
     text: &str,
     lines: &[Range<usize>],
     spec: &Spec,
-    docstring: bool,
+    documentation: bool,
 ) -> Option<(Lines, Lines)> {
     let (mut prose, mut examples) = (Vec::new(), Vec::new());
     let mut section = Section::Prose;
-    let mut shows_results = false;
     for range in lines {
         let line = &text[range.clone()];
         let lower = line.to_lowercase();
-        if lower.starts_with("copyright ") && !docstring
-            || LICENCES.iter().any(|phrase| lower.contains(phrase))
-        {
+        if is_licence(line, &lower) {
             return None;
         }
-        if starts_with_any(
-            line,
-            &[
-                "```", "~~~", "<pre>", "</pre>", "<code>", "</code>", "@code", "@endcode",
-            ],
-        ) && !line[3..].contains("</")
-        {
+        if starts_with_any(line, FENCES) && !line[3..].contains("</") {
             section = if section == Section::Fence {
                 Section::Prose
             } else {
@@ -180,32 +175,40 @@ pub(super) fn split(
             || matches!(section, Section::Examples(_)) && !starts_section(line)
         {
             section = Section::Examples(true);
-            shows_results = true;
             examples.push(range.clone());
         } else if let Some(start) = example_start(line) {
-            shows_results = true;
             let said = line[..start].trim_end();
             if said.contains(char::is_alphabetic) {
                 prose.push(range.start..range.start + said.len());
             }
             examples.push(range.start + start..range.end);
-        } else if line.contains(char::is_alphanumeric)
-            && (docstring || !starts_with_any(&lower, DIRECTIVES))
-        {
+        } else if line.contains(char::is_alphanumeric) && !is_directive(&lower) {
             section = Section::Prose;
             prose.extend(without_xml(text, range.clone()));
         }
     }
-    if !docstring && is_commented_out(text, &prose, spec) {
-        return None;
-    }
-    (!prose.is_empty()
-        || shows_results
-            && (docstring
-                || examples
-                    .iter()
-                    .all(|line| !text[line.clone()].starts_with("assert"))))
-    .then_some((prose, examples))
+    let says_something = match &*prose {
+        // Assertions with no word about them are a test that was commented out.
+        [] => examples
+            .iter()
+            .any(|line| documentation || !text[line.clone()].starts_with("assert")),
+        prose => documentation || !is_commented_out(text, prose, spec),
+    };
+    says_something.then_some((prose, examples))
+}
+
+fn is_licence(line: &str, lower: &str) -> bool {
+    let holder = line.strip_prefix("Copyright ");
+    holder.is_some_and(|holder| !holder.starts_with(char::is_lowercase))
+        || LICENCES.iter().any(|phrase| lower.contains(phrase))
+}
+
+fn is_directive(lower: &str) -> bool {
+    // "type: the kind of file" is a sentence that starts like one.
+    let sentence = lower.split_once(": ").is_some_and(|(word, rest)| {
+        word.chars().all(is_word) && !rest.contains('#') && plain_words(rest) >= 3
+    });
+    starts_with_any(lower, DIRECTIVES) && !sentence
 }
 
 /// What follows an "Example:" heading on its line, if the line is one.
@@ -311,24 +314,36 @@ fn plain_words(line: &str) -> usize {
     runs.max().unwrap_or(0)
 }
 
+/// Whether a comment's lines are mostly code, with no sentence to introduce it.
 fn is_commented_out(text: &str, prose: &[Range<usize>], spec: &Spec) -> bool {
-    let lines = || prose.iter().map(|range| &text[range.clone()]);
-    let code = lines().take(16).filter(|line| is_code(line, spec)).count();
-    let sentence = lines().any(|line| plain_words(line) >= 4 && !is_code(line, spec));
-    code > 0
-        && !sentence
-        && code * 2 >= prose.len().min(16)
-        && lines()
-            .next()
-            .is_some_and(|line| is_code(line, spec) || prose.len() > 2)
+    const SAMPLE: usize = 8;
+    let sample = &prose[..prose.len().min(SAMPLE)];
+    let mut code = 0;
+    for (index, range) in sample.iter().enumerate() {
+        let line = &text[range.clone()];
+        if is_code(line, spec) {
+            code += 1;
+        } else if plain_words(line) >= 4
+            || index == 0 && (sample.len() <= 2 || line.starts_with(char::is_uppercase))
+        {
+            return false;
+        }
+    }
+    code * 2 >= sample.len()
 }
 
 fn is_code(line: &str, spec: &Spec) -> bool {
-    let bare = line.split(['"', '\'']).step_by(2).all(str::is_ascii);
-    if !bare
-        || plain_words(line) >= 5
+    let ascii = line.split(['"', '\'']).step_by(2).all(str::is_ascii);
+    let words = plain_words(line);
+    let capitalised = line.starts_with(char::is_uppercase)
+        && line
+            .split(' ')
+            .take(2)
+            .all(|word| word.chars().all(char::is_alphabetic));
+    if !ascii
+        || words >= 5
         || line.contains("</anchor>")
-        || starts_with_any(line, &["TODO", "FIXME", "@param", "@return", "@returns"])
+        || starts_with_any(line, &["TODO", "FIXME", "@"])
     {
         return false;
     }
@@ -336,21 +351,18 @@ fn is_code(line: &str, spec: &Spec) -> bool {
         .match_indices(['(', '['])
         .any(|(at, _)| line[..at].ends_with(|c| is_word(c) || c == '!'));
     let symbols = call || line.contains(['=', '$']) || line.contains(" + ");
-    let ends_like_code =
-        line.ends_with('{') || line.ends_with(';') && (symbols || plain_words(line) < 3);
-    let header = spec.opens_block(line, line)
-        && (symbols || line.contains(['<', '>']) || line == "else:" || line == "try:");
-    let import = spec.is_import(line) && plain_words(line) < 3 && !line.starts_with("use ")
+    if line.ends_with('{') || line.ends_with(';') && (symbols || words < 3) {
+        return true;
+    }
+    let header = line.starts_with(char::is_lowercase) && spec.opens_block("", line) && words < 4;
+    let import = spec.is_import(line) && words < 3 && !line.starts_with("use ")
         || line.starts_with("from ") && line.contains(" import ");
-    // Ruby and shell parse nearly any words as a command.
-    let parses = || {
-        spec.grammar
+    // Ruby and shell parse nearly any words as a command, so parsing alone proves nothing.
+    (header || import || symbols && words < 3 && !capitalised)
+        && spec
+            .grammar
             .as_ref()
             .map_or(line.ends_with(')'), |grammar| {
                 grammar::is_code(grammar, line)
             })
-    };
-    ends_like_code
-        || header && line.starts_with(char::is_lowercase)
-        || (import || symbols && plain_words(line) < 3) && parses()
 }

@@ -315,6 +315,7 @@ impl Scanner {
             && spec.has(Quirk::Regexes)
             && !rest.starts_with("/>")
             && expects_value(before)
+            && !(spec.has(Quirk::Sigils) && before.ends_with('?'))
         {
             return Some((
                 1,

@@ -242,10 +242,9 @@ impl Window<'_> {
         for _ in 0..MAX_DEPTH {
             row = self.prefix_start(row);
             let above = row.checked_sub(1).and_then(|above| self.comment(above));
-            let Some(comment) = above.filter(|comment| {
-                comment.form != Form::Docstring
-                    && self.lines[comment.first].indent == self.lines[head].indent
-            }) else {
+            let Some(comment) = above
+                .filter(|comment| comment.form != Form::Docstring && self.aligned(comment, head))
+            else {
                 break;
             };
             row = comment.first;
@@ -253,7 +252,18 @@ impl Window<'_> {
                 found = self.describe(comment).or(found);
             }
         }
-        found
+        found.or_else(|| {
+            let import = |row: usize| {
+                self.spec
+                    .is_import(self.code(self.lines[row].head.unwrap_or(row)))
+            };
+            let above = (0..row).rfind(|row| !self.is_blank(*row) && !import(*row))?;
+            let comment = self.comment(above).filter(|comment| {
+                self.subject(comment)
+                    .is_some_and(|function| function.head == head)
+            })?;
+            self.describe(comment)
+        })
     }
 
     pub fn is_documentation(&self, comment: &Comment) -> bool {

@@ -72,6 +72,12 @@ pub(super) fn runs_on(code: &str) -> bool {
         && !code.ends_with("...")
 }
 
+/// Whether a `{` after this text starts an object, a pattern or a type, rather than a block.
+fn is_literal(before: &str) -> bool {
+    let before = before.trim_end();
+    before.ends_with(['(', '[', ',', '=', ':', '<', '&']) && !before.ends_with("&&")
+}
+
 /// Where to start scanning: the file's start if it is in reach, else the header of a definition,
 /// which is hardly ever inside a string or a comment.
 fn restart(text: &str, spec: &Spec, offset: usize, reach: usize) -> usize {
@@ -85,7 +91,7 @@ fn restart(text: &str, spec: &Spec, offset: usize, reach: usize) -> usize {
     let header = starts.find(|start| {
         let line = candidates[*start..].lines().next().unwrap_or("").trim();
         let opens = line.ends_with('{') || spec.opens_block(line, line);
-        opens && spec.defines(line).is_some()
+        opens && line.starts_with(char::is_alphabetic) && spec.defines(line).is_some()
     });
     earliest + header.unwrap_or(first)
 }
@@ -154,7 +160,7 @@ impl<'a> Window<'a> {
                 continue;
             }
             let head = previous
-                .filter(|previous| in_string || window.continues(*previous, row, !open.is_empty()))
+                .filter(|previous| in_string || window.continues(*previous, row, &open))
                 .and_then(|previous: usize| window.lines[previous].head)
                 .unwrap_or(row);
             if head == row {
@@ -173,48 +179,59 @@ impl<'a> Window<'a> {
     }
 
     /// Whether `row` carries on the statement that line `previous` is in.
-    fn continues(&self, previous: usize, row: usize, in_brackets: bool) -> bool {
-        let Line {
-            head: Some(head),
-            opens: None,
-            ..
-        } = self.lines[previous]
-        else {
+    fn continues(&self, previous: usize, row: usize, open: &[usize]) -> bool {
+        let (Some(head), None) = (self.lines[previous].head, self.lines[previous].opens) else {
             return false;
         };
         let (above, code) = (self.code(previous), self.code(row));
-        let deeper = self.lines[row].indent.cmp(&self.lines[head].indent);
-        let ended = above.ends_with([';', '}']) && !in_brackets;
-        if in_brackets && code.starts_with([')', ']', '}']) {
-            return true;
+        let python = self.spec.has(Quirk::Docstrings);
+        let depth = self.lines[row].indent.cmp(&self.lines[head].indent);
+        match open.last().map(|at| self.text.as_bytes()[*at]) {
+            Some(_) if code.starts_with([')', ']', '}']) => return depth.is_ge() || python,
+            Some(_) if python && runs_on(above) => return self.spec.defines(code).is_none(),
+            // A method in an object literal is a statement of its own.
+            Some(b'{')
+                if !python
+                    && (code.ends_with('{') && !is_literal(&code[..code.len() - 1])
+                        || self.spec.opens_block(code, code)) =>
+            {
+                return false;
+            }
+            Some(_) => {}
+            None if above.ends_with('\\') => return true,
+            // Ruby's methods are often indented below `private`.
+            None if above.ends_with([';', '}'])
+                || matches!(above, "private" | "protected" | "public") =>
+            {
+                return false;
+            }
+            None => {}
         }
-        if self.spec.has(Quirk::Docstrings)
-            && (above.ends_with('\\') || in_brackets && runs_on(above))
-        {
-            return self.spec.defines(code).is_none();
-        }
-        !ended
-            && (deeper.is_gt()
-                || deeper.is_eq()
-                    && starts_with_any(code, &["{", ">", "where", "then"])
-                    && (!above.ends_with(',') || head != previous))
+        let joins = starts_with_any(code, &["{", ">", "where", "then"])
+            && (!above.ends_with(',') || head != previous);
+        depth.is_gt() || depth.is_eq() && joins
     }
 
     fn block_after(&self, head: usize, row: usize, open: &[usize]) -> Option<Block> {
-        let python = self.spec.has(Quirk::Docstrings);
-        match open.last() {
-            Some(_) if python => None,
-            Some(&at) if self.text.as_bytes()[at] == b'{' => Some(Block::Braces(at)),
+        let first = match open.last() {
+            Some(_) if self.spec.has(Quirk::Docstrings) => return None,
+            Some(&at) if self.text.as_bytes()[at] == b'{' => {
+                let before = &self.text[self.lines[head].span.start..at];
+                // In a `where` clause, a comma comes before the block.
+                let bound = open.len() == 1 && before.trim_end().ends_with(',');
+                let literal = is_literal(before)
+                    && !bound
+                    && self.spec.grammar.is_some()
+                    && !starts_with_any(self.code(head), &["case", "default"]);
+                return (!literal).then_some(Block::Braces(at));
+            }
             // In an unfinished parameter list, only the last token can open a block.
-            Some(_) => self
-                .spec
-                .opens_block("", self.code(row))
-                .then_some(Block::Indented),
-            None => self
-                .spec
-                .opens_block(self.code(head), self.code(row))
-                .then_some(Block::Indented),
-        }
+            Some(_) => "",
+            None => self.code(head),
+        };
+        self.spec
+            .opens_block(first, self.code(row))
+            .then_some(Block::Indented)
     }
 
     /// A line's code, without indentation or trailing comment.
@@ -286,8 +303,7 @@ impl<'a> Window<'a> {
 
     /// Whether a line starts by closing a block.
     pub fn is_closer(&self, row: usize) -> bool {
-        let code = self.code(row);
-        code.starts_with(['}', ')', ']']) || starts_with_any(code, self.spec.end_words)
+        self.spec.is_closer(self.code(row))
     }
 
     /// The first statement after `head` that is not inside its block.
@@ -349,10 +365,11 @@ impl<'a> Window<'a> {
         counted.filter(|_| stray == Some(last) && self.lines[last].indent == indent)
     }
 
-    /// One level of the file's indentation, going by the blocks nearest the offset.
+    /// One level of the file's indentation: the commonest among the blocks nearest the offset.
     pub fn unit(&self) -> Option<&'a str> {
+        const VOTES: usize = 15;
         let (above, below) = ((0..=self.row).rev(), self.row + 1..self.lines.len());
-        above.chain(below).find_map(|row| {
+        let steps = above.chain(below).filter_map(|row| {
             let head = self.lines[row].opens.and(self.lines[row].head)?;
             let inner = (row + 1..self.lines.len()).find(|row| !self.is_blank(*row))?;
             let step = indentation(self.line(inner)).strip_prefix(indentation(self.line(head)))?;
@@ -360,6 +377,12 @@ impl<'a> Window<'a> {
                 b'\t' => Some("\t"),
                 _ => (step.len() > 1 && !self.spec.is_aside(self.code(inner))).then_some(step),
             }
-        })
+        });
+        let steps: Vec<_> = steps.take(VOTES).collect();
+        steps
+            .iter()
+            .rev()
+            .copied()
+            .max_by_key(|step| steps.iter().filter(|other| *other == step).count())
     }
 }

@@ -12,3 +12,4 @@ mod paper;
 
 mod lsp;
 mod support;
+mod regenerate;

@@ -57,45 +57,45 @@ impl Stops {
 const MAX_PERIOD: usize = 320;
 
 /// If `raw` ends in runaway repetition, the length of the text up to the end of the first round.
-pub(super) fn repetition(raw: &str) -> Option<usize> {
+pub fn repetition(raw: &str) -> Option<usize> {
     let bytes = raw.as_bytes();
-    (1..=MAX_PERIOD.min(bytes.len() / 3)).find_map(|period| {
-        let repeated = (bytes.iter().rev().zip(bytes.iter().rev().skip(period)))
-            .take_while(|(a, b)| a == b)
-            .count();
-        let (run, start) = (repeated + period, bytes.len() - repeated - period);
-        // Honest code has rulers, rows of zeros, and the same line two or three times.
-        let needed = match period {
-            _ if bytes[start..start + period]
-                .iter()
-                .all(|byte| *byte == bytes[start]) =>
-            {
-                128
-            }
-            ..48 => (5 * period).max(64),
-            _ => 3 * period,
-        };
-        (run >= needed).then(|| {
-            let end = raw.ceil_char_boundary(start + period);
-            // A repeated line is kept once, whole.
-            match raw[end..].find('\n').filter(|newline| *newline < period) {
-                Some(_) if bytes[start] == b'\n' => end,
-                Some(_) => {
-                    let mut ends = (start..end + period).filter(|at| bytes[*at] == b'\n');
-                    let first = ends.clone().next().unwrap_or(end);
-                    // The run may begin in the tail of the line before the first repeated one.
-                    let line = raw[..first].rfind('\n').map_or(0, |newline| newline + 1);
-                    let whole = raw[line..first].trim()
-                        == raw[..first + period]
-                            .rsplit('\n')
-                            .next()
-                            .unwrap_or("")
-                            .trim();
-                    ends.rfind(|at| *at < first + period + usize::from(!whole))
-                        .unwrap_or(end)
-                }
-                None => end,
-            }
-        })
-    })
+    let run = |period: usize| {
+        let pairs = bytes.iter().rev().zip(bytes.iter().rev().skip(period));
+        period + pairs.take_while(|(a, b)| a == b).count()
+    };
+    let period = (1..=MAX_PERIOD.min(bytes.len() / 4))
+        .find(|period| run(*period) >= (4 * period).max(48))?;
+    let start = bytes.len() - run(period);
+    // Honest code has rulers, rows of zeros, and the same line two or three times.
+    let rounds = match period {
+        _ if raw
+            .chars()
+            .next_back()
+            .is_some_and(|c| c.len_utf8() == period) =>
+        {
+            100
+        }
+        ..8 => 24,
+        8..48 => 6,
+        _ => 4,
+    };
+    (bytes.len() - start >= rounds * period).then(|| first_round(raw, start, period))
+}
+
+/// Where the first round of a repetition that begins at `start` ends: at a line's end, if it has one.
+fn first_round(raw: &str, start: usize, period: usize) -> usize {
+    let Some(newline) = raw.as_bytes()[start..start + period]
+        .iter()
+        .position(|byte| *byte == b'\n')
+    else {
+        return raw.ceil_char_boundary(start + period);
+    };
+    // The run may begin in the tail of the line before the first repeated one.
+    let line = |end: usize| raw[..end].rsplit('\n').next().unwrap_or_default().trim();
+    let (first, second) = (start + newline, start + newline + period);
+    if line(first) == line(second) {
+        raw[..second].rfind('\n').unwrap_or(first)
+    } else {
+        second
+    }
 }

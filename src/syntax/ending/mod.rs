@@ -1,11 +1,15 @@
 //! Turns what a model has written so far into text that fits the file, and says when it is enough.
 
+mod bounds;
 mod chat;
 mod cut;
 mod indent;
+mod overlap;
 mod scope;
 mod writer;
 
+#[cfg(test)]
+pub(super) use self::cut::repetition;
 use self::{cut::Stops, scope::Scope, writer::Writer};
 use super::{Language, Site, window::Window};
 

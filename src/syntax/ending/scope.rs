@@ -3,7 +3,7 @@
 use super::indent::Style;
 use crate::syntax::{
     function::MAX_DEPTH,
-    language::{Quirk, Spec, starts_with_any},
+    language::{Quirk, Spec},
     scan::{Scanner, closer_of},
     site::{Basis, Level},
     window::{Block, Window, indentation, width},
@@ -19,6 +19,8 @@ pub(super) struct Scope {
     /// The cursor's line before the cursor, and after it without trailing space.
     pub lead: String,
     pub rest: String,
+    /// The cursor is in a string or a comment.
+    pub in_text: bool,
     pub start: Start,
     pub reach: Reach,
     /// The depth of the statements to be written.
@@ -170,8 +172,7 @@ impl Scope {
                 && nothing_below(**head)
                 && !(step && window.is_type(**head))
         });
-        let closes_only = rest.trim_start().starts_with(['}', ')', ']'])
-            || starts_with_any(rest.trim_start(), spec.end_words);
+        let closes_only = spec.is_closer(rest.trim_start());
         let mid_line = !rest.is_empty()
             && !hugged
             && !(start == Start::Fresh && (closes_only || described.is_some()));
@@ -211,6 +212,7 @@ impl Scope {
             scanner: window.scanner.clone(),
             lead: lead.to_owned(),
             rest: rest.to_owned(),
+            in_text: start == Start::Inline && !scanner.in_code(),
             start,
             reach,
             level,
