@@ -4,13 +4,7 @@ mod corpus;
 
 use std::{collections::BTreeMap, fmt::Write, path::Path};
 
-use anchor_ls::{
-    cancel::Cancel,
-    complete::{Engine, Finish, Request},
-    llama,
-    settings::Settings,
-    syntax::{self, Ending, Language},
-};
+use anchor_ls::syntax::{self, Ending, Language};
 
 use self::corpus::Function;
 use crate::support;
@@ -156,9 +150,40 @@ fn the_true_rest_of_a_file_yields_the_true_body() {
     assert!(right * 100 >= tried * 99, "{right} of {tried} are exact");
 }
 
-/// Whether `syntax` offers to write the function again.
-fn has_hole(function: &Function) -> bool {
-    syntax::hole(&function.text, function.language, function.comment).is_some()
+/// The file with the function's body written by the model, that body, and why it ended.
+fn regenerate(function: &Function) -> (String, String, String) {
+    let Function { text, language, .. } = function;
+    let hole = syntax::hole(text, *language, function.comment).unwrap();
+    let before = format!("{}{}", &text[..hole.replace.start], hole.before);
+    let after = format!("{}{}", hole.after, &text[hole.replace.end..]);
+    let folder = tempfile::tempdir().unwrap();
+    let (path, _) = function.name.rsplit_once(':').unwrap();
+    let file = Path::new(path).file_name().unwrap();
+    std::fs::write(folder.path().join(file), format!("{before}{after}")).unwrap();
+    let config = folder.path().join("config.toml");
+    std::fs::write(
+        &config,
+        "contextTokens = 512\nmaxTokens = 96\nthreads = 1\n",
+    )
+    .unwrap();
+    let line = before.matches('\n').count() + 1;
+    let column = hole.before.rsplit('\n').next().unwrap().len() + 1;
+    let mut command = support::command();
+    command
+        .current_dir(&folder)
+        .env("ANCHOR_LS_CONFIG", config)
+        .env("ANCHOR_LS_MODEL", support::model());
+    command
+        .args([
+            "complete",
+            "--json",
+            &format!("--line={line}"),
+            &format!("--column={column}"),
+        ])
+        .arg(file);
+    let answer: serde_json::Value = serde_json::from_str(&support::stdout(&mut command)).unwrap();
+    let [written, finish] = ["text", "finish"].map(|key| answer[key].as_str().unwrap().to_owned());
+    (format!("{before}{written}{after}"), written, finish)
 }
 
 /// Opening brackets less closing ones.
@@ -170,7 +195,9 @@ fn balance(text: &str) -> isize {
 #[ignore = "needs third-party source code in ANCHOR_LS_CORPUS, and runs the model 100 times"]
 fn regenerated_bodies_leave_files_that_parse() {
     const COUNT: usize = 100;
-    let short = |function: &Function| function.body.len() <= 240 && has_hole(function);
+    let short = |it: &Function| {
+        it.body.len() <= 240 && syntax::hole(&it.text, it.language, it.comment).is_some()
+    };
     // Each language takes its turn, so that all have an equal share.
     let mut turns = BTreeMap::<_, usize>::new();
     let mut sample: Vec<_> = (corpus::sample(COUNT / 4, 1, short).into_iter())
@@ -191,14 +218,6 @@ fn regenerated_bodies_leave_files_that_parse() {
         "the corpus is too small"
     );
 
-    llama::init();
-    let settings = Settings {
-        context_tokens: 512,
-        max_tokens: 96,
-        threads: 1,
-        ..Settings::default()
-    };
-    let mut engine = Engine::load(&support::model(), &settings, &mut |_| {}).unwrap();
     let (mut tally, mut report) = (BTreeMap::<_, BTreeMap<_, usize>>::new(), String::new());
     for (_, function) in &sample {
         let Function {
@@ -208,21 +227,13 @@ fn regenerated_bodies_leave_files_that_parse() {
             comment,
             body,
         } = function;
-        let request = Request {
-            regenerate: true,
-            ..Request::new(text.clone(), *comment, *language)
-        };
-        let completion = engine
-            .complete(&request, &settings, &Cancel::default(), &mut |_| {})
-            .unwrap();
-        let mut edited = text.to_string();
-        edited.replace_range(completion.range, &completion.text);
-        let outcome = match completion.finish {
-            _ if completion.text.contains("<|") => "leaks a special token",
-            Finish::Limit => "cut by the limit",
-            _ if completion.text.trim().is_empty() => "empty",
+        let (edited, written, finish) = regenerate(function);
+        let outcome = match &*finish {
+            _ if written.contains("<|") => "leaks a special token",
+            "limit" => "cut by the limit",
+            _ if written.trim().is_empty() => "empty",
             _ if corpus::parse(&edited, *language).is_some() => "parses",
-            _ if balance(&completion.text) < 0 => "doubles a bracket",
+            _ if balance(&written) < 0 => "doubles a bracket",
             _ => "does not parse",
         };
         *tally
@@ -231,13 +242,10 @@ fn regenerated_bodies_leave_files_that_parse() {
             .entry(language.id())
             .or_default() += 1;
         let header = &text[*comment..body.start];
+        let old = &text[body.clone()];
         writeln!(
             report,
-            "==== {name}: {outcome} ({:?})\n{}{}\n---- was\n{}",
-            completion.finish,
-            header.trim_end(),
-            completion.text,
-            &text[body.clone()]
+            "==== {name}: {outcome} ({finish})\n{header}{written}\n---- was\n{old}"
         )
         .unwrap();
         save("regenerate.txt", &report);
