@@ -10,6 +10,7 @@ CONFIGURATION = ROOT / "editors/helix"
 # With a border, a menu's items can be told from the text around them.
 BORDERS = '\n[editor]\npopup-border = "all"\n'
 EXECUTE = "workspace/executeCommand"
+LIST_ACTIONS = "textDocument/codeAction"
 
 
 class Helix(Terminal):
@@ -45,6 +46,7 @@ class Helix(Terminal):
 
     def escape(self) -> None:
         """Waits, because a key right behind Escape would be read as Alt and that key."""
+        self.wait("something to leave", lambda: "INS" in self.screen() or self.menu())
         self.tmux("send-keys", "Escape")
         self.wait("Normal mode", lambda: "NOR" in self.screen() and not self.menu())
 
@@ -54,25 +56,35 @@ class Helix(Terminal):
     def menu(self) -> list[str]:
         return [item.strip() for item in re.findall(r"│([^│\n]*)│", self.screen())]
 
-    def actions(self) -> list[str]:
-        self.keys(" a")
-        self.wait("the menu's last line", lambda: "┘" in self.screen())
-        return self.menu()
+    def request(self, method: str, keys: str) -> None:
+        count = len(self.sent(method))
+        self.keys(keys)
+        self.wait(method, lambda: len(self.sent(method)) > count)
 
-    def begin(self, title: str) -> None:
-        actions, count = self.actions(), len(self.sent(EXECUTE))
-        self.test.assertIn(title, "\n".join(actions))
-        index = next(i for i, action in enumerate(actions) if title in action)
-        self.keys("\t" * index + "\r")
-        self.wait("the command", lambda: len(self.sent(EXECUTE)) > count and not self.menu())
-
-    def finish(self) -> None:
-        request = self.sent(EXECUTE)[-1]["id"]
+    def answer(self, method: str = EXECUTE) -> dict[str, Any]:
+        """Waits for the answer to the latest such request."""
+        request = self.sent(method)[-1]["id"]
 
         def answers() -> list[dict[str, Any]]:
             return [it for it in self.messages("<-") if "method" not in it and it["id"] == request]
 
-        self.test.assertNotIn("error", self.wait("the command's answer", answers)[0])
+        return self.wait(f"the answer to {method}", answers)[0]
+
+    def actions(self) -> list[str]:
+        self.request(LIST_ACTIONS, " a")
+        titles = {action["title"] for action in self.answer(LIST_ACTIONS)["result"]}
+        self.wait(f"a menu of {titles}", lambda: titles <= set(self.menu()))
+        return self.menu()
+
+    def begin(self, title: str) -> None:
+        actions = self.actions()
+        self.test.assertIn(title, "\n".join(actions))
+        index = next(i for i, action in enumerate(actions) if title in action)
+        self.request(EXECUTE, "\t" * index + "\r")
+        self.wait("the menu to close", lambda: not self.menu())
+
+    def finish(self) -> None:
+        self.test.assertNotIn("error", self.answer())
 
     def act(self, title: str) -> None:
         self.begin(title)

@@ -66,6 +66,20 @@ class Configuration(unittest.TestCase):
         code = ast.walk(ast.parse(helix.text()))
         self.assertTrue(any(isinstance(node, ast.Return) for node in code), helix.text())
 
+    def test_typing_above_does_not_misplace_the_code(self) -> None:
+        helix = self.helix
+        helix.open(LONG)
+        helix.select("negative")
+        helix.begin("Generate code")
+        helix.keys("ggOLIMIT = 10")
+        helix.escape()
+        # An edit that crosses a keystroke is refused. Any other lands below the docstring.
+        refused = "error" in helix.answer()
+        text = helix.text()
+        self.assertTrue(text.startswith("LIMIT = 10\n" + LONG), text)
+        self.assertEqual(text.endswith(LONG), refused, text)
+        ast.parse(text)
+
     def test_streaming_into_the_buffer(self) -> None:
         helix = self.helix
         helix.open(PROMPT, "streamEdits = true")

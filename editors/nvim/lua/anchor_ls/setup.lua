@@ -12,12 +12,12 @@ local function define_highlights()
   for group, link in pairs({
     AnchorLsSuggestion = 'Comment',
     AnchorLsHint = 'MoreMsg',
-    AnchorLsAnchor = 'Search',
+    AnchorLsAnchor = 'DiffText',
     AnchorLsStrong = 'IncSearch',
-    AnchorLsWeak = 'Underlined',
+    AnchorLsWeak = 'DiffChange',
     AnchorLsIgnored = 'DiagnosticDeprecated',
-    AnchorLsReversed = 'DiagnosticUnderlineError',
-    AnchorLsHeeded = 'LspReferenceText',
+    AnchorLsReversed = 'DiffDelete',
+    AnchorLsHeeded = 'DiffAdd',
     AnchorLsMissed = 'DiagnosticUnderlineWarn',
   }) do
     vim.api.nvim_set_hl(0, group, { link = link, default = true })
