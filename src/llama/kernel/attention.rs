@@ -13,7 +13,7 @@ use super::{hook::Thread, matmul::prefetch};
 
 /// Queries in a vector.
 const WIDTH: usize = 8;
-const MAX_VECTORS: usize = 3;
+const MAX_VECTORS: usize = 2;
 const MAX_HEAD: usize = 256;
 /// Cells converted to single precision at a time.
 const RUN: usize = 24;
@@ -109,7 +109,6 @@ impl<'a> Attention<'a> {
                 tile * vectors / tiles * WIDTH..rows.min((tile + 1) * vectors / tiles * WIDTH);
             match rows.len().div_ceil(WIDTH) {
                 1 => self.tile::<1, 8>(head, rows, &mut scratch),
-                2 => self.tile::<2, 4>(head, rows, &mut scratch),
                 _ => self.tile::<MAX_VECTORS, 4>(head, rows, &mut scratch),
             }
         }
