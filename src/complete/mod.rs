@@ -7,6 +7,8 @@ mod engine;
 mod explain;
 mod memory;
 mod scene;
+#[cfg(test)]
+mod tests;
 
 use std::{ops::Range, sync::Arc};
 

@@ -89,6 +89,8 @@ impl Vocab {
                 _ => {}
             }
             let is_marker = [markers.prefix, markers.suffix, markers.middle].contains(&Some(token));
+            // Older CodeLlama files carry their end of infilling as ordinary text.
+            let ends = ends || piece == b" <EOT>";
             let is_stop = (added && is_unmistakable(piece)) || (ends && piece.len() > 4);
             if is_stop {
                 let spelling = String::from_utf8_lossy(piece);

@@ -2,6 +2,8 @@
 
 mod format;
 mod neighbours;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::ops::Range;

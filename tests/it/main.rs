@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod check;
 #[cfg(target_os = "linux")]
+mod engine;
 mod eval;
 mod hub;
 
