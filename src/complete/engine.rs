@@ -1,6 +1,6 @@
 //! A loaded model, with its caches.
 
-use std::{ops::Range, path::Path, rc::Rc, sync::Arc};
+use std::{collections::HashMap, ops::Range, path::Path, rc::Rc, sync::Arc};
 
 use anyhow::Result;
 
@@ -135,14 +135,10 @@ impl Engine {
     ) -> Result<Vec<Completion>> {
         let scene = Scene::new(request)?;
         let prompt = scene.prompt(&self.vocab, self.budget);
-        let mut known: Vec<(Vec<Range<usize>>, Rc<[Token]>)> = Vec::new();
-        let mut tokens = |masks: Vec<Range<usize>>| {
-            let found = known.iter().find(|(other, _)| *other == masks);
-            found.map(|(_, tokens)| tokens.clone()).unwrap_or_else(|| {
-                let tokens = Rc::<[Token]>::from(prompt.tokens(&masks));
-                known.push((masks, tokens.clone()));
-                tokens
-            })
+        let mut known = HashMap::new();
+        let mut tokens = |masks: Vec<Range<usize>>| -> Rc<[Token]> {
+            let entry = known.entry(masks);
+            Rc::clone(entry.or_insert_with_key(|masks| prompt.tokens(masks).into()))
         };
         let full = tokens(Vec::new());
         let mut recipes = Vec::new();

@@ -168,7 +168,7 @@ impl Decoder {
         let mut scratch = Vec::with_capacity(job.vocab.len());
         for (index, own) in members {
             let (branch, draft) = (&mut branches[*index], &threads[own[0]].draft);
-            for row in 0..=draft.len() {
+            for (row, guess) in draft.iter().map(Some).chain([None]).enumerate() {
                 let rows: Vec<&[f32]> = own.iter().map(|&thread| logits[thread][row]).collect();
                 let Some(token) = branch.choose(&rows, &mut scratch) else {
                     branch.stop(Finish::Model);
@@ -179,7 +179,7 @@ impl Decoder {
                         .learn(&branch.recipe.full, &branch.tokens, token);
                 }
                 branch.push(token);
-                if branch.finish.is_some() || draft.get(row) != Some(&token) {
+                if branch.finish.is_some() || guess != Some(&token) {
                     break;
                 }
             }

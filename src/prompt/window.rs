@@ -70,21 +70,23 @@ pub fn before_cursor(
             end
         }
     };
-    let mut essential: Vec<Range<usize>> = Vec::new();
+    // In order of importance, since a very long intent is cut.
+    let comment = source.intent.map(|intent| &intent.range);
+    let signature = source.intent.and_then(|intent| intent.signature.as_ref());
+    let parts = signature
+        .into_iter()
+        .chain(&source.anchored)
+        .chain(outline.enclosing.iter().rev());
+    let essential: Vec<Range<usize>> = parts.chain(comment).map(whole_lines).collect();
     let mut essential_budget = reserve;
-    if let Some(intent) = source.intent {
-        let parts = intent
-            .signature
-            .iter()
-            .chain(&source.anchored)
-            .chain([&intent.range]);
-        essential.extend(parts.map(whole_lines));
-        if essential.iter().any(|range| range.start < start) {
-            essential_budget = budget / 2;
-            start = window_start(vocab, source, budget - reserve - essential_budget);
-        }
+    if comment
+        .into_iter()
+        .chain(signature)
+        .any(|range| range.start < start)
+    {
+        essential_budget = budget / 2;
+        start = window_start(vocab, source, budget - reserve - essential_budget);
     }
-    essential.extend(outline.enclosing.iter().rev().cloned());
 
     let mut kept = Vec::new();
     for (ranges, mut budget) in [(&essential, essential_budget), (&outline.imports, reserve)] {
