@@ -12,5 +12,5 @@ mod import;
 mod paper;
 
 mod lsp;
-mod support;
 mod regenerate;
+mod support;

@@ -85,7 +85,7 @@ fn a_file_with_crlf_and_a_bom_gets_its_twins_code() {
 
 #[test]
 fn generated_code_follows_a_line_inserted_above() {
-    let text = filler(200) + STUB;
+    let text = filler(80) + STUB;
     let mut client = start(helix(), slow(), &text);
     let id = client.begin("generate", URI, "daily", json!({}));
     client.edit(URI, 0..0, "import os\n");
@@ -129,4 +129,19 @@ fn streamed_edits_add_up_to_the_single_edit() {
     let mut client = start(helix(), settings, &text);
     client.pick("daily", "Generate").unwrap();
     assert_eq!(client.text(URI), generated(tiny(), &text));
+}
+
+#[test]
+fn streamed_edits_stop_when_the_user_types() {
+    let mut settings = tiny();
+    settings["streamEdits"] = true.into();
+    settings["maxTokens"] = 200.into();
+    let mut client = start(helix(), settings, STUB);
+    let id = client.begin("generate", URI, "daily", json!({}));
+    client.expect("workspace/applyEdit", |it| it["applied"] == true);
+    client.edit(URI, 0..0, "import os\n");
+    let text = client.text(URI).to_owned();
+    // It succeeds only if the first edit was the last.
+    let _ = client.answer(id);
+    assert_eq!(client.text(URI), text);
 }

@@ -114,6 +114,21 @@ fn with_no_model_one_is_offered_and_fetched_only_when_asked() {
 }
 
 #[test]
+fn with_no_model_set_the_best_installed_is_used() {
+    support::model();
+    let mut client = Client::start(plugin(), Value::Null);
+    let loaded = client.status("ready")["model"].take();
+    let models = client.call("anchorLs/models", json!({})).unwrap();
+    let best = models
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["installed"] == true)
+        .unwrap();
+    assert_eq!((&best["name"], &best["active"]), (&loaded, &json!(true)));
+}
+
+#[test]
 fn an_idle_model_is_freed_and_comes_back() {
     let mut settings = tiny();
     settings["idleUnloadSeconds"] = 1.into();

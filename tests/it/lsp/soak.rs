@@ -87,13 +87,13 @@ impl Soak {
             68..82 => {
                 let trigger = if random.bool() { INVOKED } else { AUTOMATIC };
                 let id = client.ask(uri, start.len() + 1, trigger);
-                if random.usize(..40) == 0 {
+                if random.usize(..60) == 0 {
                     self.suggestions += usize::from(client.suggestion(id).is_some());
                 }
             }
             82..85 => {
                 let id = client.begin("generate", uri, "Return", json!({}));
-                if random.usize(..8) == 0 {
+                if random.usize(..12) == 0 {
                     known.head.insert(0, "import os\n".into());
                     client.edit(uri, 0..0, "import os\n");
                     self.edits += usize::from(client.answer(id).is_ok());

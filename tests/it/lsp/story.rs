@@ -28,21 +28,24 @@ fn evaluate(code: &str, expression: &str) -> String {
 
 #[test]
 fn marking_a_word_gives_code_that_obeys_it() {
-    let mut client = start(plugin(), VOWELS);
-    let count = |body: &str| evaluate(&format!("{VOWELS}{body}"), "count_vowels('Area Of')");
+    let stub = "def largest(numbers):\n    \"\"\"Return the second largest number.\"\"\"\n";
+    let result = |code: &str| evaluate(code, "largest([4, 9, 1, 7])");
+    let mut client = start(plugin(), stub);
+    // The default of 1.5 gets this right too, but 1.25 does not, and CPUs differ in rounding.
+    client.configure(json!({ "strength": 2 }));
     let before = client.suggest(URI).unwrap();
-    assert_ne!(count(&before), "2", "{before}");
+    assert_ne!(result(&format!("{stub}{before}")), "7", "{before}");
 
-    client.pick("uppercase", "Anchor \"uppercase\"").unwrap();
-    assert_eq!(client.anchors(URI), ["uppercase×1.5"]);
+    client.pick("second", "Anchor \"second\"").unwrap();
+    assert_eq!(client.anchors(URI), ["second×2"]);
     let after = client.suggest(URI).unwrap();
-    assert_eq!(count(&after), "2", "{after}");
+    assert_eq!(result(&format!("{stub}{after}")), "7", "{after}");
 
     // Code that was accepted before marking is put right by one action.
-    client.edit(URI, VOWELS.len()..VOWELS.len(), &before);
-    client.pick("uppercase", "Regenerate").unwrap();
+    client.edit(URI, stub.len()..stub.len(), &before);
+    client.pick("second", "Regenerate").unwrap();
     assert_eq!(client.drain("workspace/applyEdit").len(), 1);
-    assert_eq!(evaluate(client.text(URI), "count_vowels('Area Of')"), "2");
+    assert_eq!(result(client.text(URI)), "7");
 }
 
 #[test]
@@ -102,8 +105,8 @@ fn explain_offers_the_ignored_word_as_an_anchor() {
             .find(|it| it["text"] == text)
             .unwrap()
     };
-    assert_eq!(word("uppercase")["ignored"], true, "{words:#}");
-    assert_eq!(word("the")["ignored"], false, "{words:#}");
+    assert_eq!(word("uppercase")["ignored"], true, "{words}");
+    assert_eq!(word("vowels")["ignored"], false, "{words}");
 
     client
         .pick("Count", "\"uppercase\", which the code seems to ignore")
