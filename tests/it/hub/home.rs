@@ -32,7 +32,8 @@ impl Home {
         self.folder.path()
     }
 
-    pub fn command(&self, args: &[&str]) -> Command {
+    /// The binary, with no arguments yet.
+    pub fn program(&self) -> Command {
         let mut command = support::command();
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_uppercase();
@@ -42,9 +43,13 @@ impl Home {
         }
         command
             .env("HF_HOME", self.path())
-            .envs(self.variables.clone())
-            .arg("model")
-            .args(args);
+            .envs(self.variables.clone());
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program();
+        command.arg("model").args(args);
         command
     }
 

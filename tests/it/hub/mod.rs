@@ -10,7 +10,8 @@ use tempfile::TempDir;
 
 use crate::import::checkpoint::{Checkpoint, Files};
 pub use home::Home;
-use mock::{COMMIT, Fault, Hub};
+pub use mock::Hub;
+use mock::{COMMIT, Fault};
 
 const REPOSITORY: &str = "acme/coder";
 const CACHED: &str = "hub/models--acme--coder";
@@ -18,7 +19,7 @@ const GGUF: &str = "coder-q8_0.gguf";
 const SIZE: usize = 200_000;
 
 impl Home {
-    fn at(hub: &Hub) -> Self {
+    pub fn at(hub: &Hub) -> Self {
         Self::new()
             .with("HF_ENDPOINT", &hub.address)
             .with("HF_HUB_OFFLINE", "0")

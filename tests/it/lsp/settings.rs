@@ -8,7 +8,10 @@ use super::{
     client::{Client, URI, helix, plugin},
     models::tiny,
 };
-use crate::support;
+use crate::{
+    hub::{Home, Hub},
+    support,
+};
 
 const INTENT: &str = "from shop import *\n# Sum the daily sales.\n";
 
@@ -68,22 +71,10 @@ fn an_edited_config_file_applies_and_null_unsets_an_option() {
 
 #[test]
 fn with_no_model_one_is_offered_and_fetched_only_when_asked() {
-    let home = tempfile::tempdir().unwrap();
-    let hub = tiny_http::Server::http("127.0.0.1:0").unwrap();
-    let mut command = support::command();
-    for name in [
-        "HF_HUB_CACHE",
-        "HF_ASSETS_CACHE",
-        "HF_HUB_OFFLINE",
-        "HF_TOKEN",
-    ] {
-        command.env_remove(name);
-    }
-    command
-        .env("HF_HOME", home.path())
-        .env("HF_ENDPOINT", format!("http://{}", hub.server_addr()));
-    let mut client =
-        Client::spawn(command.env("NO_PROXY", "127.0.0.1")).initialize(helix(), Value::Null);
+    let weights = fs::read(tiny()["model"].as_str().unwrap()).unwrap();
+    let hub = Hub::new([("coder-q8_0.gguf".to_owned(), weights)].into());
+    let home = Home::at(&hub);
+    let mut client = Client::spawn(&mut home.program()).initialize(helix(), Value::Null);
     client.shown("anchor-ls model pull qwen2.5-coder");
     client.open(URI, INTENT);
     assert_eq!(client.suggest(URI), None);
@@ -97,20 +88,27 @@ fn with_no_model_one_is_offered_and_fetched_only_when_asked() {
             .count()
     };
     assert_eq!(["installed", "active", "recommended"].map(count), [0, 0, 1]);
-    assert!(hub.try_recv().unwrap().is_none());
-
-    std::thread::spawn(move || {
-        for request in hub.incoming_requests() {
-            request.respond(tiny_http::Response::empty(404)).unwrap();
-        }
-    });
-    let error = client
-        .pick("daily", "Download the model qwen2.5-coder")
-        .unwrap_err();
+    let offer = client
+        .actions(URI, "daily")
+        .into_iter()
+        .find(|it| it["kind"] == "refactor.anchor.download");
     assert!(
-        error.starts_with("Cannot download qwen2.5-coder"),
-        "{error}"
+        offer.unwrap()["title"]
+            .as_str()
+            .unwrap()
+            .contains("qwen2.5-coder")
     );
+
+    client.configure(json!({ "model": "acme/coder", "maxTokens": 8 }));
+    client.shown("anchor-ls model pull acme/coder");
+    assert!(hub.state().seen.is_empty());
+    hub.state().statuses.push_back(404);
+    let error = client.pick("daily", "Download").unwrap_err();
+    assert!(error.starts_with("Cannot download acme/coder"), "{error}");
+    assert_eq!(client.suggest(URI), None);
+
+    client.pick("daily", "Download").unwrap();
+    assert!(client.suggest(URI).is_some());
 }
 
 #[test]
