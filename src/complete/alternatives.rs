@@ -30,14 +30,13 @@ pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
     if let Ok(scene) = Scene::new(request)
         && let Some(intent) = scene.intent()
     {
+        // The unguarded blend strays further, which is what alternatives are for.
         let mut more = vec![
             with(first.blend, Strength::PLAIN, Focus::Marked),
             with(Blend::Guarded, strongest, Focus::Marked),
             with(Blend::Linear, mild, Focus::Marked),
+            with(Blend::Linear, firm, Focus::Marked),
         ];
-        if !scene.anchors.is_empty() {
-            more.push(with(Blend::Linear, firm, Focus::Marked));
-        }
         // Any other focus would undo the words that the user has ignored or reversed.
         let weakens = |strength: Strength| strength < Strength::PLAIN;
         if !scene
@@ -47,8 +46,8 @@ pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
         {
             if !intent.examples.is_empty() {
                 more.push(with(
-                    Blend::Guarded,
-                    strongest,
+                    Blend::Linear,
+                    mild,
                     Focus::Spans(intent.examples.clone()),
                 ));
             }

@@ -88,7 +88,7 @@ impl Default for Settings {
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 pub enum Blend {
-    /// The paper's formula, kept from choosing tokens that the model finds implausible.
+    /// The paper's formula with its shift bounded, so that no strength picks an implausible token.
     Guarded,
     /// The paper's formula as it stands: ω · full + (1 − ω) · masked.
     Linear,
