@@ -5,6 +5,7 @@
 
 mod generate;
 mod harness;
+mod markdown;
 mod plot;
 mod report;
 mod results;
