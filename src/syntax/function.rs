@@ -95,17 +95,21 @@ impl Window<'_> {
                 }
             }
             _ => {
-                let tail = self.text[start..end].rsplit_once(')').map(|(_, tail)| tail);
-                let finished = tail.is_none_or(|tail| {
-                    tail.ends_with([';', ',']) || tail.contains('=') && !tail.ends_with("=>")
+                // What follows the parameters may be a return type, but no expression and no `;`.
+                let tail = outer
+                    .first()
+                    .and_then(|open| self.closer(*open))
+                    .and_then(|close| self.text.get(close..end));
+                let open_ended = tail.is_some_and(|tail| {
+                    !tail.ends_with([';', ',']) && !tail.trim_end_matches("=>").contains('=')
                 });
-                let bodiless = finished || unclosed || !self.spec.open_first.is_empty();
+                let braces = self.spec.open_last.is_empty();
                 (
                     end,
-                    if bodiless {
-                        Body::None
-                    } else {
+                    if open_ended && braces && !unclosed {
                         Body::Unopened(" {")
+                    } else {
+                        Body::None
                     },
                 )
             }

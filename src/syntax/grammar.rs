@@ -103,9 +103,8 @@ pub fn fits(text: &str, language: Language, range: Range<usize>, insertion: &str
                 .max(usize::from(tree.root_node().has_error())),
         )
     };
-    match errors(insertion) {
-        Some(0) => true,
-        Some(new) => errors(&text[start..end]).is_none_or(|old| new <= old),
-        None => false,
-    }
+    // A text that the parser gives up on has more errors than any other.
+    let count = |middle: &str| errors(middle).unwrap_or(usize::MAX);
+    let new = count(insertion);
+    new == 0 || new <= count(&text[start..end])
 }

@@ -5,7 +5,7 @@ use crate::syntax::{
     function::MAX_DEPTH,
     language::{Quirk, Spec},
     scan::{Scanner, closer_of},
-    site::{Basis, Level},
+    site::{Basis, Described, Level},
     window::{Block, Window, indentation, width},
 };
 
@@ -75,23 +75,66 @@ pub(super) enum Closer {
 
 impl Scope {
     pub fn new(window: &Window, has_intent: bool) -> Self {
-        let (spec, row) = (window.spec, window.row);
         let (lead, rest) = window.halves();
         let rest = rest.trim_end();
         let scanner = window.scanner_at_offset();
         let described = window.described().filter(|_| has_intent);
-        let ends_intent = described
-            .as_ref()
-            .is_some_and(|it| it.comment.last == row && !lead.trim().is_empty() && rest.is_empty());
+        let blank = lead.trim().is_empty();
+        let ends_intent = !blank
+            && rest.is_empty()
+            && described
+                .as_ref()
+                .is_some_and(|it| it.comment.last == window.row);
         let start = match () {
             () if ends_intent && scanner.in_line_comment() => Start::AfterComment,
             () if ends_intent && scanner.in_code() => Start::AfterQuotes,
-            () if lead.trim().is_empty() && scanner.in_code() => Start::Fresh,
+            () if blank && scanner.in_code() => Start::Fresh,
             () => Start::Inline,
         };
+        let in_text = start == Start::Inline && !scanner.in_code();
+        let nesting = Nesting::new(window, start, in_text);
+        // With an intent, a cursor before a line of code asks for lines above it.
+        let inserts_lines = start == Start::Fresh
+            && (described.is_some() || window.spec.is_closer(rest.trim_start()));
+        let mid_line = !rest.is_empty() && !nesting.hugged && !inserts_lines;
+        Self {
+            spec: window.spec,
+            scanner: window.scanner.clone(),
+            lead: lead.to_owned(),
+            rest: rest.to_owned(),
+            in_text,
+            start,
+            reach: if mid_line || in_text {
+                Reach::Line
+            } else {
+                nesting.reach(window, start, described.as_ref())
+            },
+            style: Style::of(window),
+            below: lines_below(window, nesting.level.indent),
+            level: nesting.level,
+            open: nesting.open,
+        }
+    }
+}
 
+/// The blocks and brackets around the cursor.
+struct Nesting {
+    /// The headers of the blocks, outermost first, which are also the first entries of `open`.
+    parents: Vec<usize>,
+    open: Vec<Open>,
+    level: Level,
+    /// The header that ends at the cursor, whose block is the last of `open`.
+    opener: Option<usize>,
+    /// The cursor is between `{` and `}` on one line.
+    hugged: bool,
+}
+
+impl Nesting {
+    fn new(window: &Window, start: Start, in_text: bool) -> Self {
+        let (row, line) = (window.row, &window.lines[window.row]);
+        let (lead, rest) = window.halves();
         let mut level = window.level();
-        let own = window.lines[row]
+        let own = line
             .head
             .filter(|head| start == Start::Inline || *head < row && start == Start::Fresh);
         let mut parents: Vec<_> = window
@@ -103,124 +146,143 @@ impl Scope {
             .iter()
             .filter_map(|head| block_of(window, *head))
             .collect();
-        // The statement that the cursor is in the middle of.
-        let unfinished = own.or_else(|| {
+
+        let blocks = open.len();
+        let above = || {
             window.lines[window.code_above(row)?]
                 .head
                 .filter(|head| window.block(*head).is_none())
-        });
-        let brackets = unfinished
-            .map(|head| window.open_brackets(head))
-            .unwrap_or_default();
-        let hugged = lead.trim_end().ends_with('{')
-            && rest.trim_start().starts_with('}')
-            && !spec.has(Quirk::Docstrings);
-        let opens = own.filter(|_| {
-            start == Start::Inline
-                && scanner.in_code()
-                && (hugged || rest.is_empty() && window.lines[row].opens.is_some())
-        });
-        for &at in &brackets[brackets.len().saturating_sub(MAX_DEPTH)..] {
-            open.push(bracket(window, at, unfinished.unwrap_or(row), false));
-        }
-        if let Some(head) = opens {
-            match window.lines[row].opens {
-                Some(Block::Indented) if !hugged => open.extend(block_of(window, head)),
-                _ => open
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|brace| brace.block = true),
-            }
-            let sibling = window
-                .statements(row + 1)
-                .next()
-                .map(|row| window.lines[row].indent)
-                .filter(|indent| !hugged && *indent > level.indent);
-            level = Level {
-                indent: sibling.unwrap_or(level.indent + window.unit_width()),
-                basis: if sibling.is_some() {
-                    Basis::Known
-                } else {
-                    Basis::Opened
-                },
+        };
+        if let Some(head) = own.or_else(above) {
+            let brackets = window.open_brackets(head);
+            let innermost = &brackets[brackets.len().saturating_sub(MAX_DEPTH)..];
+            // A bracket that a half-written line above never closes holds only what is indented into it.
+            let holds = |open: &Open| {
+                own.is_some()
+                    || open.closed
+                    || width(lead) > open.indent()
+                    || window.lines[row - 1].head == Some(head)
             };
-        } else if start == Start::Inline || !brackets.is_empty() {
+            open.extend(
+                innermost
+                    .iter()
+                    .map(|at| bracket(window, *at, head, false))
+                    .filter(holds),
+            );
+        }
+        if start == Start::Inline || open.len() > blocks {
             level.basis = Basis::Free;
         }
 
-        let first_below = if start == Start::Fresh { row } else { row + 1 };
-        let nothing_below = |head: usize| {
-            let inner = window
-                .statements(first_below)
-                .take_while(|row| window.lines[*row].indent > window.lines[head].indent);
-            hugged && Some(head) == opens || inner.into_iter().all(|row| window.is_closer(row))
-        };
-        let whole = described
-            .as_ref()
-            .and_then(|it| it.function.as_ref())
-            .map(|function| function.head);
-        let step = described.as_ref().is_some_and(|it| it.function.is_none());
-        let function = parents
-            .iter()
-            .position(|head| Some(*head) == whole && nothing_below(*head));
-        // A block with no code yet is written whole, unless a comment in it asks for one member.
-        let empty = parents.last().filter(|head| {
-            let first = window
-                .statements(**head + 1)
-                .find(|row| window.comment(*row).is_none());
-            first.is_none_or(|first| first >= row)
-                && nothing_below(**head)
-                && !(step && window.is_type(**head))
-        });
-        let closes_only = spec.is_closer(rest.trim_start());
-        let mid_line = !rest.is_empty()
-            && !hugged
-            && !(start == Start::Fresh && (closes_only || described.is_some()));
-        let reach = if mid_line || start == Start::Inline && !scanner.in_code() {
-            Reach::Line
-        } else if let Some(index) = function {
-            Reach::Block(index)
-        } else if opens.is_some_and(nothing_below) && !open.is_empty() {
-            Reach::Block(open.len() - 1)
-        } else if start == Start::Inline && opens.is_none() && !step {
-            Reach::Statement
-        } else if empty.is_some() && opens.is_none() {
-            Reach::Block(parents.len() - 1)
-        } else {
-            Reach::Paragraph
-        };
-
-        let below = (first_below..window.lines.len()).filter(|row| !window.is_blank(*row));
-        // Beyond the block lie other functions, whose lines the new code may well share.
-        let near = below.scan(true, |inside, row| {
-            std::mem::replace(inside, window.lines[row].indent >= level.indent).then_some(row)
-        });
-        let mut below = Vec::new();
-        for row in near.take(MAX_BELOW) {
-            let code = window.code(row);
-            let generic = code.is_empty() && !window.line(row).contains(char::is_alphanumeric)
-                || spec.is_prefix(code) && !code.is_empty();
-            if !generic && !window.is_closer(row) && !window.lines[row].inside {
-                below.push((window.lines[row].indent, window.line(row).trim().to_owned()));
+        let hugged = lead.trim_end().ends_with('{')
+            && rest.trim_start().starts_with('}')
+            && !window.spec.has(Quirk::Docstrings);
+        let opens = hugged || rest.trim().is_empty() && line.opens.is_some();
+        let opener = own.filter(|_| opens && start == Start::Inline && !in_text);
+        if let Some(head) = opener {
+            if line.opens == Some(Block::Indented) && !hugged {
+                open.extend(block_of(window, head));
+            } else if let Some(brace) = open.last_mut() {
+                brace.block = true;
             }
-            if window.lines[row].head == Some(row) && window.is_definition(row) {
-                break;
-            }
+            let next = window
+                .statements(row + 1)
+                .next()
+                .map(|row| window.lines[row].indent);
+            level = match next.filter(|indent| !hugged && *indent > level.indent) {
+                Some(indent) => Level {
+                    indent,
+                    basis: Basis::Known,
+                },
+                None => Level {
+                    indent: level.indent + window.unit_width(),
+                    basis: Basis::Opened,
+                },
+            };
         }
         Self {
-            spec,
-            scanner: window.scanner.clone(),
-            lead: lead.to_owned(),
-            rest: rest.to_owned(),
-            in_text: start == Start::Inline && !scanner.in_code(),
-            start,
-            reach,
-            level,
-            style: Style::of(window),
+            parents,
             open,
-            below,
+            level,
+            opener,
+            hugged,
         }
     }
+
+    /// How much to write when the rest of the line is not in the way.
+    fn reach(&self, window: &Window, start: Start, described: Option<&Described>) -> Reach {
+        let nothing_below = |head: usize| {
+            let inside = |row: &usize| window.lines[*row].indent > window.lines[head].indent;
+            window
+                .statements(first_below(window))
+                .take_while(inside)
+                .all(|row| window.is_closer(row))
+        };
+        let function = described
+            .and_then(|it| it.function.as_ref())
+            .map(|function| function.head);
+        let step = described.is_some() && function.is_none();
+        if let Some(index) = self
+            .parents
+            .iter()
+            .position(|head| Some(*head) == function && nothing_below(*head))
+        {
+            return Reach::Block(index);
+        }
+        if let Some(head) = self.opener {
+            let empty = self.hugged || nothing_below(head);
+            return self
+                .open
+                .len()
+                .checked_sub(1)
+                .filter(|_| empty)
+                .map_or(Reach::Paragraph, Reach::Block);
+        }
+        if start == Start::Inline && !step {
+            return Reach::Statement;
+        }
+        // A block with no code yet is written whole, unless a comment in it asks for one member.
+        let empty = self.parents.last().is_some_and(|&head| {
+            let first = window
+                .statements(head + 1)
+                .find(|row| window.comment(*row).is_none());
+            first.is_none_or(|first| first >= window.row)
+                && nothing_below(head)
+                && !(step && window.is_type(head))
+        });
+        if empty {
+            Reach::Block(self.parents.len() - 1)
+        } else {
+            Reach::Paragraph
+        }
+    }
+}
+
+/// The first line that is wholly after the cursor.
+fn first_below(window: &Window) -> usize {
+    window.row + usize::from(!window.halves().0.trim().is_empty())
+}
+
+/// The next lines at this depth and the first one above it, as far as the next definition. Further
+/// on lie other functions, whose lines the new code may well share.
+fn lines_below(window: &Window, level: usize) -> Vec<(usize, String)> {
+    let mut below = Vec::new();
+    for row in (first_below(window)..window.lines.len())
+        .filter(|row| !window.is_blank(*row))
+        .take(MAX_BELOW)
+    {
+        let (line, text) = (&window.lines[row], window.line(row).trim());
+        let starts = line.head == Some(row);
+        // Any definition may start with the same decorator or `/**`.
+        let generic = !text.contains(char::is_alphanumeric) || starts && window.is_prefix(row);
+        if !generic && !window.is_closer(row) && !line.inside {
+            below.push((line.indent, text.to_owned()));
+        }
+        if line.indent < level || starts && window.is_definition(row) {
+            break;
+        }
+    }
+    below
 }
 
 impl Open {
@@ -231,8 +293,7 @@ impl Open {
 
 /// Whether code below the cursor is in the block of `head`, or closes it.
 fn goes_on(window: &Window, head: usize) -> bool {
-    let from = window.row + usize::from(!window.halves().0.trim().is_empty());
-    match window.statements(from).next() {
+    match window.statements(first_below(window)).next() {
         Some(next) => {
             window.lines[next].indent > window.lines[head].indent || window.resumes(head, next)
         }

@@ -321,6 +321,12 @@ fn a_comment_above_nothing_gets_one_definition() {
         ),
         (
             "python",
+            "x = f(\n\n# Read the file.\n▮",
+            "def f():\n    pass\nf()",
+            "def f():\n    pass",
+        ),
+        (
+            "python",
             "# Read the file.\ndef ▮",
             "f():\n    pass\nf()",
             "f():\n    pass",

@@ -222,6 +222,8 @@ fn code_that_the_intent_may_not_describe_is_left_alone() {
         ("rust", "/// A th▮ing.\nstruct A {\n    x: u8,\n}\n", ""),
         ("rust", "trait A {\n    /// G▮o.\n    fn f();\n}\n", ""),
         ("rust", "//! Too▮ls.\nfn f() {\n    a()\n}\n", ""),
+        ("js", "// G▮o.\nconst f = (a) => g(a)\n", ""),
+        ("kotlin", "// G▮o.\nfun f(a: Int) = g(a)\n", ""),
         ("c", "// G▮o.\nint f(void);\nint g(void);\n", ""),
         (
             "js",
