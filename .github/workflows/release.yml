@@ -70,6 +70,12 @@ jobs:
         run: |
           "$PROGRAM" model pull smollm2-135m
           ANCHOR_LS_MODEL=smollm2-135m "$PROGRAM" doctor
+      - name: Check that a CPU without AVX2 gets a message
+        if: matrix.target == 'x86_64-unknown-linux-gnu'
+        run: |
+          sudo apt-get install -y qemu-user
+          output=$(qemu-x86_64 -cpu Nehalem "$PROGRAM" doctor 2>&1 || true)
+          grep "needs AVX2" <<<"$output"
 
       - name: Package the server
         run: |

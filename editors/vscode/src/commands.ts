@@ -37,7 +37,8 @@ async function reportingErrors(action: () => unknown): Promise<void> {
     if (error instanceof lsp.ResponseError && error.code === lsp.LSPErrorCodes.RequestCancelled) {
       return;
     }
-    void vscode.window.showWarningMessage(withoutLinks(messageOf(error)));
+    // Without a button, VS Code cuts the message to one line.
+    void vscode.window.showWarningMessage(withoutLinks(messageOf(error)), "Close");
   }
 }
 

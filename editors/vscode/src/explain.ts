@@ -21,7 +21,11 @@ export async function pickWord({
     { label, kind: vscode.QuickPickItemKind.Separator },
     ...words
       .filter((word) => word.ignored === ignored)
-      .map(({ text, influence, range }) => ({ label: text, description: meter(influence), range })),
+      .map(({ text, influence, range }) => ({
+        label: `${bar(influence)}  ${text}`,
+        description: `${Math.round(influence * 100)}%`,
+        range,
+      })),
   ];
   const picked = await vscode.window.showQuickPick(
     [...section("seems ignored", true), ...section("other words", false)],
@@ -30,7 +34,6 @@ export async function pickWord({
   return document.version === version ? picked?.range : undefined;
 }
 
-function meter(influence: number): string {
-  const bar = "●".repeat(Math.round(influence * BAR_LENGTH)).padEnd(BAR_LENGTH, "○");
-  return `${bar} ${Math.round(influence * 100)}%`;
+function bar(influence: number): string {
+  return "●".repeat(Math.round(influence * BAR_LENGTH)).padEnd(BAR_LENGTH, "○");
 }

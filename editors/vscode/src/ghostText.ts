@@ -35,16 +35,13 @@ export class GhostText {
     private readonly extensionId: string,
     private readonly provider: vscode.InlineCompletionItemProvider,
   ) {
-    this.invalidate();
+    this.register();
   }
 
-  /** VS Code reuses its last answer for a spot unless a provider has appeared since. */
+  /** Makes the next explicit request reach the provider, as it does anyway after a redraw. */
   invalidate(): void {
-    this.registration?.dispose();
-    this.registration = vscode.languages.registerInlineCompletionItemProvider(
-      DOCUMENTS,
-      this.provider,
-    );
+    // A redraw would get no answer from a provider that was replaced while it waited.
+    if (!this.drawing) this.register();
   }
 
   /** Has VS Code ask the provider again. Redraws never overlap, and only the latest one waits. */
@@ -76,11 +73,20 @@ export class GhostText {
     this.registration?.dispose();
   }
 
+  /** VS Code reuses its last answer for a spot unless a provider has appeared since. */
+  private register(): void {
+    this.registration?.dispose();
+    this.registration = vscode.languages.registerInlineCompletionItemProvider(
+      DOCUMENTS,
+      this.provider,
+    );
+  }
+
   private async trigger(): Promise<void> {
     if (redrawsGhostText()) {
       await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
     }
-    this.invalidate();
+    this.register();
     // An explicit trigger would keep the old text selected. Naming the provider forces a request
     // all the same, and leaves other extensions' providers out of it.
     await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger", {

@@ -7,6 +7,9 @@ import { openSettings, setModel } from "./settings";
 
 export async function chooseModel(server: Server): Promise<void> {
   const models = await server.request(modelsRequest, {});
+  // Enter takes the first, which should not be a large download that suits another machine.
+  const rank = ({ active, recommended }: Model): number => (active ? 0 : recommended ? 1 : 2);
+  models.sort((a, b) => rank(a) - rank(b));
   const picked = await vscode.window.showQuickPick<vscode.QuickPickItem & { model?: Model }>(
     [
       ...models.map((model) => ({

@@ -102,8 +102,10 @@ export class Server {
     const { command, args } = serverCommand(this.context);
     // Not the workspace, whose files could otherwise stand in for a relative program or model.
     const options = { cwd: homedir() };
-    // The language client's own report of a program that does not run says nothing useful.
-    await promisify(execFile)(command, [...args, "--version"], { ...options, timeout: 60_000 });
+    // The language client's own report of a program that does not run says nothing useful. This is
+    // the cheapest subcommand; unlike `--version`, it also fails on a CPU that is too old.
+    const probe = [...args, "completions", "bash"];
+    await promisify(execFile)(command, probe, { ...options, timeout: 60_000 });
 
     const executable = { command, args, options, transport: lsp.TransportKind.stdio };
     const client = new lsp.LanguageClient(SECTION, "anchor-ls", executable, {
@@ -146,10 +148,8 @@ export function messageOf(error: unknown): string {
 }
 
 function cannotStart(error: unknown): string {
-  const { code, path } = error as NodeJS.ErrnoException;
-  const problem =
-    code === "ENOENT"
-      ? `The program "${String(path)}" was not found.`
-      : `The server did not start: ${messageOf(error).trim()}.`;
-  return `${problem} Set anchorLs.serverPath to the anchor-ls program.`;
+  const { code, path, stderr } = error as NodeJS.ErrnoException & { stderr?: string };
+  if (stderr) return `The server did not start: ${stderr.trim()}`;
+  const problem = code === "ENOENT" ? `"${String(path)}" was not found` : messageOf(error).trim();
+  return `The server did not start: ${problem}. Set anchorLs.serverPath to the anchor-ls program.`;
 }

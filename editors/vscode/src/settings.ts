@@ -10,7 +10,7 @@ function configuration(): vscode.WorkspaceConfiguration {
 }
 
 /**
- * The server's settings that the user has set. Sending VS Code's defaults too would override the
+ * The server's settings, null where the user has set none: VS Code's defaults would override the
  * server's config file. In an untrusted workspace VS Code hides the workspace's values, because
  * the manifest restricts them all.
  */
@@ -19,8 +19,12 @@ export function serverSettings(): Record<string, unknown> {
   for (const name of Object.keys(schema)) {
     const key = name.slice(SECTION.length + 1);
     const values = configuration().inspect(key);
+<<<<<<< Updated upstream
     const value = values?.workspaceValue ?? values?.globalValue;
     settings[key] = value ?? null;
+=======
+    settings[key] = values?.workspaceValue ?? values?.globalValue ?? null;
+>>>>>>> Stashed changes
   }
   return settings;
 }

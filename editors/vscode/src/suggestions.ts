@@ -19,7 +19,7 @@ interface Suggestion extends Spot {
 export class Suggestions {
   private readonly ghostText: GhostText;
   private current: Suggestion | undefined;
-  /** Where a suggestion was until the cursor moved away, perhaps to anchor a word. */
+  /** Where the last suggestion was, unless the user dismissed it. Anchoring a word brings it back. */
   private left: Spot | undefined;
 
   constructor(
@@ -124,6 +124,8 @@ export class Suggestions {
     const [text] = texts;
     if (text === undefined) {
       const waiting = suggestion.wake !== undefined;
+      // The server ends a stream this way when an anchor changes, before the command returns.
+      this.left = suggestion;
       this.setCurrent(undefined);
       if (!waiting) void this.ghostText.redraw(suggestion);
       return;
@@ -131,7 +133,7 @@ export class Suggestions {
     suggestion.stage = "finished";
     if (text !== suggestion.texts[0]) this.show(suggestion, text);
     // Otherwise VS Code may take this one text for all the alternatives there are.
-    this.ghostText.invalidate();
+    if (invoked) this.ghostText.invalidate();
   }
 
   private async addAlternatives(
@@ -145,6 +147,9 @@ export class Suggestions {
     if (token.isCancellationRequested || texts.length === 0) return;
     suggestion.texts = [...new Set([...suggestion.texts, ...texts])];
     suggestion.stage = "withAlternatives";
+    if (suggestion.texts.length === 1) {
+      vscode.window.setStatusBarMessage("anchor-ls found no other way to write this", 5000);
+    }
   }
 
   /** A failure is only logged: what the user can fix reaches the status item. */
@@ -208,7 +213,7 @@ export class Suggestions {
 
   private moved(): void {
     if (!this.current || hasCursor(this.current)) return;
-    this.left = this.showing ? this.current : undefined;
+    this.left = this.current;
     this.setCurrent(undefined);
   }
 

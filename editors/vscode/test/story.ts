@@ -27,16 +27,20 @@ const MISSED_STUB = stub(MISSED.signature, MISSED.docstring);
 
 // The first four take some seconds to write, and differ so that none is remembered.
 const FILES = {
-  "escape.py": stub("months()", "Return a dict from each month's English name to its days."),
-  "typing.py": stub("states()", "Return a list of the names of the fifty US states."),
-  "growing.py": stub("planets()", "Return a dict from each planet's name to its radius in km."),
-  "redraw.py": stub("weekdays()", "Return a dict from each weekday's name to its number."),
-  "anchor.py": `def ${MISSED.signature}:`,
-  "regenerate.py": `${MISSED_STUB}return text.strip()\n`,
-  "alternatives.py": stub(
-    "average(numbers)",
-    "Return the mean of the numbers, or 0 if there are none.",
+  "escape.py": stub("states()", "Return a list of the names of the fifty US states."),
+  "typing.py": stub(
+    "merge(left, right)",
+    "Merge two sorted lists into one sorted list, with two indices.",
   ),
+  "growing.py": stub(
+    "binary_search(items, target)",
+    "Return the index of target in the sorted items, or -1.",
+  ),
+  "redraw.py": stub("bubble_sort(items)", "Sort the items in place with bubble sort."),
+  "anchor.py": `def ${MISSED.signature}:`,
+  "keyboard.py": stub("count_vowels(text)", "Count the uppercase vowels in text."),
+  "regenerate.py": `${MISSED_STUB}return text.strip()\n`,
+  "alternatives.py": stub("greet(name)", "Return a cheerful, informal greeting for the person."),
   "check.py": stub("double(n)", "Return twice n.\n\n    >>> double(4)\n    8\n    "),
   "impossible.py": stub(
     "double(n)",
@@ -146,7 +150,7 @@ step("a missing server or model is named, with the fix", async () => {
   await ui.status(/no model|error/);
   const message = await ui.message(/no\.gguf/);
   await message.getByRole("button", { name: "Choose a Model" }).first().click();
-  await ui.choices.filter({ hasText: "recommended" }).waitFor();
+  await ui.choices.first().filter({ hasText: "recommended" }).waitFor();
   await ui.screenshot("model picker");
   await ui.press("Escape");
   await ui.command("Notifications: Clear All Notifications");
@@ -202,10 +206,13 @@ step("ghost text grows without a blank, and is accepted by word, line and whole"
   await ui.press("Control+ArrowDown");
   const line = await ui.text((text) => text !== word);
   assert.match(line.slice(before.length), /^[^\n]+\n$/);
-  const accepted = await accept(line);
+  // VS Code's Tab indents until the cursor has passed the suggestion's indentation.
+  await ui.press("Control+ArrowRight");
+  const indented = await ui.text((text) => text !== line);
+  const accepted = await accept(indented);
   assert.equal(squeezed(accepted), squeezed(before) + whole);
-  await ui.press("Control+Z");
-  await ui.text((text) => text === line);
+  await ui.undo();
+  await ui.text((text) => text === indented);
 });
 
 step("anchoring a missed word refreshes the suggestion", async () => {
@@ -234,8 +241,22 @@ step("anchoring a missed word refreshes the suggestion", async () => {
   await ui.settledGhost();
   await ui.screenshot("anchored");
   assert.ok(passes(await accept(MISSED_STUB), MISSED.test));
-  await ui.press("Control+Z");
+  await ui.undo();
   await ui.text((text) => text === MISSED_STUB);
+});
+
+step("a word is anchored and strengthened without leaving the suggestion", async () => {
+  await ui.open("keyboard.py");
+  await ui.press("Alt+\\");
+  await ui.ghost();
+  await ui.press("Alt+A");
+  await ui.choose("uppercase");
+  const drawn = await ui.anchors(/^uppercase×[\d.]+$/);
+  await ui.ghost();
+  await ui.press("Alt+=");
+  await ui.anchors(new RegExp(`^(?!${drawn}$)uppercase×[\\d.]+$`));
+  await ui.ghost();
+  assert.ok(passes(await accept(FILES["keyboard.py"]), 'assert count_vowels("AE") == 2'));
 });
 
 step("explain offers a word, and one action regenerates the code in one undo step", async () => {
@@ -259,7 +280,7 @@ step("explain offers a word, and one action regenerates the code in one undo ste
   const regenerated = await ui.text((text) => text !== before);
   assert.ok(regenerated.startsWith(MISSED_STUB));
   assert.ok(passes(regenerated, MISSED.test), regenerated);
-  await ui.press("Control+Z");
+  await ui.undo();
   await ui.text((text) => text === before);
 });
 
@@ -277,11 +298,10 @@ step("after a crash the server restarts and gets its marks back", async () => {
   await ui.text((text) => text.startsWith("\n\n"));
   process.kill(Number(crashed), "SIGKILL");
   await until(pid, (now) => now !== "" && now !== crashed);
-  await ui.status(/starting|loading/);
-  await ui.idle();
 
   // Only a server that holds the mark can write it out.
   await ui.clickWord(MISSED.word);
+  await ui.idle();
   await ui.command("anchor-ls: Pin Anchor");
   const tag = `<anchor strength="-1">${MISSED.word}</anchor>`;
   await ui.text((text) => text === `\n\n${FILES["regenerate.py"].replace(MISSED.word, tag)}`);

@@ -90,8 +90,19 @@ export class Workbench {
     await this.page.keyboard.type(text);
   }
 
+  async undo(): Promise<void> {
+    // Auto-save misses an undo that comes while it is saving.
+    await this.press("Control+Z", "Control+S");
+  }
+
   async choose(label: string): Promise<void> {
     await this.choices.filter({ hasText: label }).first().click();
+    await this.parkMouse();
+  }
+
+  /** A pointer left over the text would open hovers. */
+  private async parkMouse(): Promise<void> {
+    await this.page.mouse.move(150, 500);
   }
 
   async command(title: string): Promise<void> {
@@ -138,6 +149,7 @@ export class Workbench {
       throw new Error(`${word} is not on the screen`);
     }, word);
     await this.page.mouse.click(point.x, point.y);
+    await this.parkMouse();
   }
 
   async status(pattern: RegExp): Promise<void> {
@@ -180,14 +192,16 @@ export class Workbench {
   }
 
   /** Waits until exactly these anchors are drawn, each as its word and its strength: `word×2`. */
-  async anchors(expected: RegExp): Promise<void> {
+  anchors(expected: RegExp): Promise<string> {
     const parts = this.page.locator('.view-lines [class*="TextEditorDecorationType"]');
     const read = (elements: Element[]): string =>
       elements
-        .map((part) => part.textContent + getComputedStyle(part, "::after").content)
-        .join("")
-        .replace(/none$|none(?=")|"/g, "");
-    await until(
+        .map((part) => {
+          const after = /^"(.*)"$/.exec(getComputedStyle(part, "::after").content);
+          return part.textContent + (after?.[1] ?? "");
+        })
+        .join("");
+    return until(
       () => parts.evaluateAll(read),
       (drawn) => expected.test(drawn),
     );
