@@ -19,12 +19,7 @@ export function serverSettings(): Record<string, unknown> {
   for (const name of Object.keys(schema)) {
     const key = name.slice(SECTION.length + 1);
     const values = configuration().inspect(key);
-<<<<<<< Updated upstream
-    const value = values?.workspaceValue ?? values?.globalValue;
-    settings[key] = value ?? null;
-=======
     settings[key] = values?.workspaceValue ?? values?.globalValue ?? null;
->>>>>>> Stashed changes
   }
   return settings;
 }
