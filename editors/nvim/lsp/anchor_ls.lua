@@ -29,6 +29,7 @@ return {
     ['anchorLs/completion'] = require('anchor_ls.suggestion').on_text,
     ['anchorLs/explanation'] = require('anchor_ls.anchors').on_explanation,
     ['anchorLs/status'] = require('anchor_ls.status').on_status,
+    ['window/showMessage'] = require('anchor_ls.status').on_message,
     ['workspace/applyEdit'] = require('anchor_ls.edit').on_apply_edit,
   },
 }

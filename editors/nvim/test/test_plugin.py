@@ -63,7 +63,8 @@ class Plugin(unittest.TestCase):
 
         nvim.until("vim.iter(vim.diagnostic.get(0)):find(function(d) return d.code == 'F401' end)")
         nvim.keys(":lua vim.lsp.buf.format({ timeout_ms = 300000 })<CR>")
-        self.assertTrue(nvim.text().startswith("import os\n"), nvim.text())
+        nvim.see("import os")
+        self.assertEqual(nvim.text().splitlines()[0], "import os")
         nvim.see_anchors({WORD: "AnchorLsAnchor"})
 
     def test_a_suggestion_grows_and_is_accepted_in_parts(self) -> None:
@@ -138,6 +139,7 @@ class Plugin(unittest.TestCase):
         nvim = self.nvim
         nvim.open(story.WRONG_WITH_EXAMPLE)
         nvim.command("j:AnchorLs check<CR>")
+        nvim.see("passed")
         self.assertTrue(story.sorts_descending(nvim.text()), nvim.text())
 
     def test_explain(self) -> None:

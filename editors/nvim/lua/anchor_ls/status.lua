@@ -49,6 +49,13 @@ function M.on_status(_, status, ctx)
   vim.cmd('redrawstatus!')
 end
 
+--- Handles `window/showMessage`, at which Neovim 0.11 itself would stop for Enter.
+---@param params lsp.ShowMessageParams
+function M.on_message(_, params)
+  local is_fault = params.type <= vim.lsp.protocol.MessageType.Warning
+  server.notify(params.message, is_fault and vim.log.levels.WARN or vim.log.levels.INFO)
+end
+
 --- Shows a download, or the code being written, after the line where it was asked for. The message
 --- area is no place for it: it would wipe out the command's result.
 ---@param client vim.lsp.Client
