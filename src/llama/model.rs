@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use llama_cpp_sys_2 as sys;
 
-use super::{Vocab, device, log};
+use super::{Vocab, device, kernel, log};
 use crate::settings::Settings;
 
 /// GPU memory left free for the cache, the compute buffers and the desktop.
@@ -44,7 +44,7 @@ impl Weights {
             .and_then(|mut file| file.read_exact(&mut magic))
             .with_context(|| format!("cannot read the model {name}"))?;
         ensure!(&magic == b"GGUF", "{name} is not a GGUF model");
-        let c_path = CString::new(path.as_os_str().as_encoded_bytes())?;
+        let c_path = c_path(path)?;
 
         super::init();
         // SAFETY: takes nothing and returns plain data.
@@ -104,9 +104,11 @@ impl Model {
                 None => {}
             }
         }
+        let in_place = kernel::select(settings.kernel)?.is_some() && kernel::suits(&c_path(path)?);
         let mut no_devices = [std::ptr::null_mut()];
         let cpu_only = |params: &mut sys::llama_model_params| {
             params.n_gpu_layers = 0;
+            params.use_extra_bufts = !in_place;
             params.devices = no_devices.as_mut_ptr();
         };
         let weights = Weights::load(path, cpu_only, progress)?;
@@ -183,6 +185,10 @@ impl Model {
         // SAFETY: the model is live.
         unsafe { !sys::llama_model_is_recurrent(model) && !sys::llama_model_is_hybrid(model) }
     }
+}
+
+fn c_path(path: &Path) -> Result<CString> {
+    Ok(CString::new(path.as_os_str().as_encoded_bytes())?)
 }
 
 const GPU_BUILD: bool = cfg!(any(

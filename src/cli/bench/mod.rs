@@ -54,6 +54,8 @@ enum Part {
 
 struct Bench {
     model: Arc<Model>,
+    /// The same file as stock llama.cpp loads it, repacked where it would be.
+    stock: Arc<Model>,
     settings: Settings,
     source: String,
     /// Stock llama.cpp decoding plainly: in this process, then as a server if there is one.
@@ -90,7 +92,12 @@ impl Bench {
             strength,
             ..self.settings.clone()
         };
-        Ok(Box::new(Stepper::open(&self.model, settings)?))
+        let model = if kernel == Kernel::Off {
+            &self.stock
+        } else {
+            &self.model
+        };
+        Ok(Box::new(Stepper::open(model, settings)?))
     }
 }
 
@@ -122,8 +129,13 @@ pub fn run(mut args: Args) -> Result<()> {
         model.device,
         llama::kernel_name(&settings)?
     );
+    let without_kernel = Settings {
+        kernel: Kernel::Off,
+        ..settings.clone()
+    };
     let mut bench = Bench {
         model,
+        stock: Model::load(&path, &without_kernel, &mut |_| {})?,
         settings,
         source,
         peers: Vec::new(),

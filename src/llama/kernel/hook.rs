@@ -20,6 +20,7 @@ pub struct Thread {
 unsafe extern "C" {
     fn __real_ggml_cpu_extra_compute_forward(thread: &Thread, op: &ggml_tensor) -> bool;
     fn __real_ggml_cpu_extra_work_size(threads: c_int, op: &ggml_tensor, size: &mut usize) -> bool;
+    fn ggml_tiled_wdata_size(threads: c_int, op: &ggml_tensor) -> usize;
     fn ggml_barrier(pool: *mut ggml_threadpool);
     fn ggml_threadpool_chunk_set(pool: *mut ggml_threadpool, value: c_int);
     fn ggml_threadpool_chunk_add(pool: *mut ggml_threadpool, value: c_int) -> c_int;
@@ -86,7 +87,8 @@ unsafe extern "C" fn __wrap_ggml_cpu_extra_compute_forward(
     }
 }
 
-/// Asks for scratch memory for our products, which also covers what ggml's own would need.
+/// Asks for scratch memory for our products. ggml does not say which pool will run them, so this
+/// must also cover its own, which for some formats keep tiles there.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __wrap_ggml_cpu_extra_work_size(
     threads: c_int,
@@ -97,7 +99,7 @@ unsafe extern "C" fn __wrap_ggml_cpu_extra_work_size(
     unsafe {
         match Product::of(op) {
             Some(product) => {
-                *size = product.scratch_size();
+                *size = product.scratch_size() + ggml_tiled_wdata_size(threads, op) + 64;
                 true
             }
             None => __real_ggml_cpu_extra_work_size(threads, op, size),

@@ -1,6 +1,6 @@
-//! Q8_0 weights times a batch of columns, in one body for every instruction set.
+//! Quantised weights times a batch of columns, in one body for every format and instruction set.
 //!
-//! Each result is summed in the same order whatever the batch, so drafts and lanes change no logit.
+//! Each result is summed in the same order whatever the batch.
 
 #![allow(unsafe_op_in_unsafe_fn)]
 
@@ -10,8 +10,10 @@ use llama_cpp_sys_2 as sys;
 
 use super::{
     Isa,
+    activations::{Activations, quantize},
+    dot::{self, Dot},
     hook::Thread,
-    quant::{self, Activations, BLOCK, ROWS, WEIGHT_BYTES},
+    weights::{self, BLOCK, Format, ROWS, Rows},
 };
 
 /// Up to this many columns, weights go from memory straight into the products.
@@ -22,55 +24,9 @@ const PANEL_BLOCKS: usize = 16;
 const TILE: usize = 4;
 const LINE: usize = 64;
 
-/// Adds to each 32-bit sum the products of its two 16-bit pairs.
-trait Dot {
-    unsafe fn add(sum: __m256i, weights: __m256i, activations: __m256i) -> __m256i;
-}
-
-macro_rules! instruction_sets {
-    ($($isa:ident, $features:literal, |$sum:ident, $a:ident, $b:ident| $add:expr;)*) => {
-        $(struct $isa;
-        impl Dot for $isa {
-            #[inline(always)]
-            unsafe fn add($sum: __m256i, $a: __m256i, $b: __m256i) -> __m256i {
-                $add
-            }
-        })*
-
-        impl Product {
-            /// # Safety
-            /// The CPU must have `isa`, the tensors must be allocated, and the scratch large enough.
-            pub unsafe fn compute(&self, thread: &Thread, isa: Isa) {
-                match isa {
-                    $(Isa::$isa => {
-                        #[target_feature(enable = $features)]
-                        unsafe fn compiled(product: &Product, thread: &Thread) {
-                            product.run::<$isa>(thread);
-                        }
-                        compiled(self, thread);
-                    })*
-                }
-            }
-        }
-    };
-}
-
-instruction_sets! {
-    Avx2, "avx2,fma,f16c", |sum, a, b| in_order(_mm256_add_epi32(sum, _mm256_madd_epi16(a, b)));
-    AvxVnni, "avx2,fma,f16c,avxvnni", |sum, a, b| _mm256_dpwssd_avx_epi32(sum, a, b);
-    Avx512Vnni, "avx2,fma,f16c,avx512vnni,avx512vl", |sum, a, b| _mm256_dpwssd_epi32(sum, a, b);
-}
-
-/// Stops the compiler from regrouping a chain of additions, which spills every register.
-#[inline]
-#[target_feature(enable = "avx2")]
-unsafe fn in_order(mut sum: __m256i) -> __m256i {
-    std::arch::asm!("/* {0} */", inout(ymm_reg) sum, options(nomem, nostack, preserves_flags));
-    sum
-}
-
 #[derive(Clone, Copy)]
 pub struct Product {
+    format: sys::ggml_type,
     weights: *const u8,
     rows: usize,
     blocks: usize,
@@ -79,10 +35,10 @@ pub struct Product {
     output: *mut f32,
 }
 
-/// A panel's block, unpacked.
+/// A panel's block, unpacked: its upper and its lower rows.
 struct Unpacked {
-    pairs: [[__m256i; 2]; BLOCK / 2],
-    scales: [__m256; 2],
+    values: [[__m256i; 2]; BLOCK / 2],
+    factors: [[__m256; 2]; 2],
 }
 
 impl Product {
@@ -95,7 +51,7 @@ impl Product {
             return None;
         }
         let (weights, input) = (&*op.src[0], &*op.src[1]);
-        (weights.type_ == sys::GGML_TYPE_Q8_0
+        (super::FORMATS.contains(&weights.type_)
             && input.type_ == sys::GGML_TYPE_F32
             // Set when ggml has repacked the weights.
             && weights.extra.is_null()
@@ -103,6 +59,7 @@ impl Product {
             && (weights.ne[1] as usize).is_multiple_of(PANEL)
             && [weights, input, op].into_iter().all(|tensor| sys::ggml_is_contiguous(tensor)))
         .then(|| Self {
+            format: weights.type_,
             weights: weights.data.cast(),
             rows: weights.ne[1] as usize,
             blocks: weights.ne[0] as usize / BLOCK,
@@ -116,124 +73,148 @@ impl Product {
         self.columns * self.blocks * size_of::<Activations>()
     }
 
-    fn stride(&self) -> usize {
-        self.blocks * WEIGHT_BYTES
+    /// # Safety
+    /// The CPU must have `isa`, the tensors must be allocated, and the scratch large enough.
+    pub unsafe fn compute(&self, thread: &Thread, isa: Isa) {
+        macro_rules! compiled_for {
+            ($dot:ty, $features:literal) => {{
+                #[target_feature(enable = $features)]
+                unsafe fn compiled<F: Format>(product: &Product, thread: &Thread) {
+                    product.run::<F, $dot>(thread);
+                }
+                match self.format {
+                    sys::GGML_TYPE_Q4_0 => compiled::<weights::Q4_0>(self, thread),
+                    sys::GGML_TYPE_Q4_K => compiled::<weights::Q4K>(self, thread),
+                    _ => compiled::<weights::Q8_0>(self, thread),
+                }
+            }};
+        }
+        match isa {
+            Isa::Avx2 => compiled_for!(dot::Avx2, "avx2,fma,f16c"),
+            Isa::AvxVnni => compiled_for!(dot::AvxVnni, "avx2,fma,f16c,avxvnni"),
+            Isa::Avx512Vnni => compiled_for!(dot::Avx512Vnni, "avx2,fma,f16c,avx512vnni,avx512vl"),
+        }
     }
 
     #[inline(always)]
-    unsafe fn run<D: Dot>(self, thread: &Thread) {
+    fn rows_from<F: Format>(&self, row: usize) -> Rows {
+        let stride = self.blocks * F::BYTES;
+        Rows {
+            top: self.weights.wrapping_add(row * stride),
+            stride,
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run<F: Format, D: Dot>(self, thread: &Thread) {
         let part =
             |index: usize, parts: usize, of: usize| index * of / parts..(index + 1) * of / parts;
         // A small batch waits on memory, where one long stream for each thread is fastest.
-        let tasks = thread.count() * if self.columns <= MAX_DIRECT { 1 } else { 8 };
+        let tasks = thread.count() * if self.columns <= 4 * TILE { 1 } else { 8 };
         let rows = |task: usize| {
             let panels = part(task, tasks, self.rows / PANEL);
             panels.start * PANEL..panels.end * PANEL
         };
-        let first = self
-            .weights
-            .wrapping_add(rows(thread.index()).start * self.stride());
-        prefetch(first, (ROWS * self.stride() / LINE).min(32));
+        prefetch(self.rows_from::<F>(rows(thread.index()).start).top, 32);
 
         let packed = thread.scratch.cast::<Activations>();
         for block in part(thread.index(), thread.count(), self.columns * self.blocks) {
-            quant::quantize(self.input.add(block * BLOCK), packed.add(block));
+            quantize::<F>(self.input.add(block * BLOCK), packed.add(block));
         }
         for rows in thread.share(tasks).map(rows) {
             match self.columns {
-                1 => self.direct::<D, 1>(packed, rows),
-                2 => self.direct::<D, 2>(packed, rows),
-                3 => self.direct::<D, 3>(packed, rows),
-                4 => self.direct::<D, 4>(packed, rows),
-                5 => self.direct::<D, 5>(packed, rows),
-                MAX_DIRECT => self.direct::<D, MAX_DIRECT>(packed, rows),
-                _ => self.panels::<D>(packed, rows),
+                1 => self.direct::<F, D, 1>(packed, rows),
+                2 => self.direct::<F, D, 2>(packed, rows),
+                3 => self.direct::<F, D, 3>(packed, rows),
+                4 => self.direct::<F, D, 4>(packed, rows),
+                5 => self.direct::<F, D, 5>(packed, rows),
+                MAX_DIRECT => self.direct::<F, D, MAX_DIRECT>(packed, rows),
+                _ => self.panels::<F, D>(packed, rows),
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn direct<D: Dot, const COLUMNS: usize>(
+    unsafe fn direct<F: Format, D: Dot, const COLUMNS: usize>(
         self,
         packed: *const Activations,
         rows: Range<usize>,
     ) {
-        let stride = self.stride();
         for row in rows.step_by(ROWS) {
-            let top = self.weights.add(row * stride);
+            let (weights, next) = (
+                self.rows_from::<F>(row),
+                self.rows_from::<F>(row + ROWS).top,
+            );
             let mut totals = [_mm256_setzero_ps(); COLUMNS];
-            for index in 0..self.blocks {
+            for block in 0..self.blocks {
                 // The rows are read across, so the next eight are fetched along, as memory prefers.
-                let ahead = top.wrapping_add(ROWS * (stride + index * WEIGHT_BYTES));
-                prefetch(ahead, (ROWS * WEIGHT_BYTES).div_ceil(LINE));
+                prefetch(
+                    next.wrapping_add(block * ROWS * F::BYTES),
+                    (ROWS * F::BYTES).div_ceil(LINE),
+                );
 
-                let block = top.add(index * WEIGHT_BYTES);
+                let activations = |column: usize| &*packed.add(column * self.blocks + block);
                 let mut sums = [_mm256_setzero_si256(); COLUMNS];
                 for half in 0..2 {
-                    for (pair, weights) in quant::pairs(block, stride, half).into_iter().enumerate()
+                    for (index, values) in F::values(weights, block, half)[..F::VECTORS]
+                        .iter()
+                        .enumerate()
                     {
-                        for (column, sum) in sums.iter_mut().enumerate() {
-                            let activations = &*packed.add(column * self.blocks + index);
-                            *sum = D::add(
-                                *sum,
-                                weights,
-                                _mm256_set1_epi32(activations.pairs[8 * half + pair]),
-                            );
+                        for (column, sums) in sums.iter_mut().enumerate() {
+                            let word = activations(column).words[F::VECTORS * half + index];
+                            *sums = D::add::<F>(*sums, *values, _mm256_set1_epi32(word));
                         }
                     }
                 }
-                let scales = quant::scales(block, stride);
-                for (column, total) in totals.iter_mut().enumerate() {
-                    let scale = (*packed.add(column * self.blocks + index)).scale;
-                    *total = scaled(*total, sums[column], scales, scale);
+                let factors = F::factors(weights, block);
+                for (column, totals) in totals.iter_mut().enumerate() {
+                    *totals = D::settle::<F>(*totals, sums[column], factors, activations(column));
                 }
             }
-            for (column, total) in totals.into_iter().enumerate() {
-                _mm256_storeu_ps(self.output.add(column * self.rows + row), total);
+            for (column, totals) in totals.into_iter().enumerate() {
+                _mm256_storeu_ps(self.output.add(column * self.rows + row), totals);
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn panels<D: Dot>(self, packed: *const Activations, rows: Range<usize>) {
-        let stride = self.stride();
+    unsafe fn panels<F: Format, D: Dot>(self, packed: *const Activations, rows: Range<usize>) {
         let mut buffer = MaybeUninit::<[Unpacked; PANEL_BLOCKS]>::uninit();
         let unpacked = buffer.as_mut_ptr().cast::<Unpacked>();
-        let tiles = self.columns.div_ceil(TILE);
         for row in rows.step_by(PANEL) {
-            let top = self.weights.add(row * stride);
+            let next = self.rows_from::<F>(row + PANEL).top;
             for start in (0..self.blocks).step_by(PANEL_BLOCKS) {
-                let blocks = start..self.blocks.min(start + PANEL_BLOCKS);
-                for index in blocks.clone() {
-                    let out = unpacked.add(index - start);
-                    for side in 0..2 {
-                        let block = top.add(side * ROWS * stride + index * WEIGHT_BYTES);
-                        (&raw mut (*out).scales[side]).write(quant::scales(block, stride));
+                let count = PANEL_BLOCKS.min(self.blocks - start);
+                for side in 0..2 {
+                    let weights = self.rows_from::<F>(row + side * ROWS);
+                    for block in start..start + count {
+                        let out = unpacked.add(block - start);
+                        (&raw mut (*out).factors[side]).write(F::factors(weights, block));
                         for half in 0..2 {
-                            for (pair, weights) in
-                                quant::pairs(block, stride, half).into_iter().enumerate()
+                            for (index, values) in F::values(weights, block, half)[..F::VECTORS]
+                                .iter()
+                                .enumerate()
                             {
-                                (&raw mut (*out).pairs[8 * half + pair][side]).write(weights);
+                                (&raw mut (*out).values[F::VECTORS * half + index][side])
+                                    .write(*values);
                             }
                         }
                     }
                 }
-                // The tiles share the fetching of the next panel, so that it overlaps their arithmetic.
-                let step = (PANEL * WEIGHT_BYTES).div_ceil(tiles);
                 let mut tile = Tile {
-                    weights: std::slice::from_raw_parts(unpacked, blocks.len()),
+                    weights: unpacked..unpacked.add(count),
                     activations: packed.add(start),
                     output: self.output.add(row),
                     is_first: start == 0,
-                    ahead: top.wrapping_add(PANEL * (stride + start * WEIGHT_BYTES)),
-                    step,
+                    ahead: next.wrapping_add(start * PANEL * F::BYTES),
+                    step: (PANEL * F::BYTES).div_ceil(self.columns.div_ceil(TILE)),
                 };
                 for column in (0..self.columns).step_by(TILE) {
                     match self.columns - column {
-                        1 => tile.multiply::<D, 1>(&self),
-                        2 => tile.multiply::<D, 2>(&self),
-                        3 => tile.multiply::<D, 3>(&self),
-                        _ => tile.multiply::<D, TILE>(&self),
+                        1 => tile.multiply::<F, D, 1>(&self),
+                        2 => tile.multiply::<F, D, 2>(&self),
+                        3 => tile.multiply::<F, D, 3>(&self),
+                        _ => tile.multiply::<F, D, TILE>(&self),
                     }
                 }
             }
@@ -242,20 +223,20 @@ impl Product {
 }
 
 /// A place in a panel's walk across the columns.
-struct Tile<'a> {
-    weights: &'a [Unpacked],
+struct Tile {
+    weights: Range<*mut Unpacked>,
     activations: *const Activations,
     output: *mut f32,
     /// Whether these are the rows' first blocks, so that the output holds nothing yet.
     is_first: bool,
+    /// The tiles share the fetching of the next panel, `step` bytes a block, so that it overlaps their arithmetic.
     ahead: *const u8,
-    /// Bytes to prefetch for each block.
     step: usize,
 }
 
-impl Tile<'_> {
+impl Tile {
     #[inline(always)]
-    unsafe fn multiply<D: Dot, const COLUMNS: usize>(&mut self, product: &Product) {
+    unsafe fn multiply<F: Format, D: Dot, const COLUMNS: usize>(&mut self, product: &Product) {
         let output =
             |column: usize, side: usize| self.output.add(column * product.rows + side * ROWS);
         let mut totals = [[_mm256_setzero_ps(); 2]; COLUMNS];
@@ -267,43 +248,45 @@ impl Tile<'_> {
                 ];
             }
         }
-        for (index, block) in self.weights.iter().enumerate() {
+        for block in 0..self.weights.end.offset_from_unsigned(self.weights.start) {
             prefetch(self.ahead, self.step.div_ceil(LINE));
             self.ahead = self.ahead.wrapping_add(self.step);
 
+            let weights = self.weights.start.add(block);
             let activations =
-                |column: usize| &*self.activations.add(column * product.blocks + index);
+                |column: usize| &*self.activations.add(column * product.blocks + block);
             let mut sums = [[_mm256_setzero_si256(); 2]; COLUMNS];
-            for (pair, [top, bottom]) in block.pairs.iter().enumerate() {
-                for (column, sums) in sums.iter_mut().enumerate() {
-                    let pair = _mm256_set1_epi32(activations(column).pairs[pair]);
-                    *sums = [D::add(sums[0], *top, pair), D::add(sums[1], *bottom, pair)];
+            // Two short loops, because the compiler unrolls those and not one long one.
+            for four in 0..F::VECTORS / 2 {
+                for index in 4 * four..4 * four + 4 {
+                    let [upper, lower] = (*weights).values[index];
+                    for (column, sums) in sums.iter_mut().enumerate() {
+                        let word = _mm256_set1_epi32(activations(column).words[index]);
+                        *sums = [
+                            D::add::<F>(sums[0], upper, word),
+                            D::add::<F>(sums[1], lower, word),
+                        ];
+                    }
                 }
             }
             for (column, totals) in totals.iter_mut().enumerate() {
-                for (side, total) in totals.iter_mut().enumerate() {
-                    *total = scaled(
-                        *total,
+                for (side, totals) in totals.iter_mut().enumerate() {
+                    *totals = D::settle::<F>(
+                        *totals,
                         sums[column][side],
-                        block.scales[side],
-                        activations(column).scale,
+                        (*weights).factors[side],
+                        activations(column),
                     );
                 }
             }
         }
-        for (column, [top, bottom]) in totals.into_iter().enumerate() {
-            _mm256_storeu_ps(output(column, 0), top);
-            _mm256_storeu_ps(output(column, 1), bottom);
+        for (column, [upper, lower]) in totals.into_iter().enumerate() {
+            _mm256_storeu_ps(output(column, 0), upper);
+            _mm256_storeu_ps(output(column, 1), lower);
         }
         self.activations = self.activations.wrapping_add(COLUMNS * product.blocks);
         self.output = self.output.wrapping_add(COLUMNS * product.rows);
     }
-}
-
-#[inline(always)]
-unsafe fn scaled(total: __m256, sum: __m256i, weight_scales: __m256, scale: f32) -> __m256 {
-    let scales = _mm256_mul_ps(weight_scales, _mm256_set1_ps(scale));
-    _mm256_fmadd_ps(_mm256_cvtepi32_ps(sum), scales, total)
 }
 
 /// Any address will do: a prefetch never faults.

@@ -5,17 +5,22 @@
 //! only; elsewhere, and for any operation they do not know, ggml's run.
 
 #[cfg(own_kernel)]
+mod activations;
+#[cfg(own_kernel)]
 mod attention;
+#[cfg(own_kernel)]
+mod dot;
 #[cfg(own_kernel)]
 mod hook;
 #[cfg(own_kernel)]
 mod matmul;
-#[cfg(own_kernel)]
-mod quant;
 #[cfg(all(test, own_kernel))]
 mod tests;
+#[cfg(own_kernel)]
+mod weights;
 
 use std::{
+    ffi::CStr,
     fmt,
     sync::{PoisonError, RwLock},
 };
@@ -24,6 +29,13 @@ use anyhow::{Result, ensure};
 use llama_cpp_sys_2 as sys;
 
 use crate::settings::Kernel;
+
+/// The formats of weights that the kernels multiply.
+const FORMATS: [sys::ggml_type; 3] = [
+    sys::GGML_TYPE_Q8_0,
+    sys::GGML_TYPE_Q4_0,
+    sys::GGML_TYPE_Q4_K,
+];
 
 /// An instruction set that the kernels are compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +90,35 @@ pub fn select(setting: Kernel) -> Result<Option<Isa>> {
         "the {isa} kernel cannot run on this machine; set `kernel` to \"auto\""
     );
     Ok(Some(isa))
+}
+
+/// Whether the kernels would multiply most of a model's weights. Then ggml must not repack them,
+/// which would also copy them into private memory.
+pub fn suits(path: &CStr) -> bool {
+    let params = sys::gguf_init_params {
+        no_alloc: true,
+        ctx: std::ptr::null_mut(),
+    };
+    // SAFETY: the header is checked for null, read within its count, and freed once.
+    unsafe {
+        let header = sys::gguf_init_from_file(path.as_ptr(), params);
+        if header.is_null() {
+            return false;
+        }
+        let (mut ours, mut others) = (0, 0);
+        for tensor in 0..sys::gguf_get_n_tensors(header) {
+            let name = CStr::from_ptr(sys::gguf_get_tensor_name(header, tensor));
+            let is_ours = FORMATS.contains(&sys::gguf_get_tensor_type(header, tensor))
+                && !name.to_string_lossy().contains("_exps");
+            // The embeddings are often in a finer format, and would outweigh a small model's layers.
+            if name.to_bytes().starts_with(b"blk.") {
+                *if is_ours { &mut ours } else { &mut others } +=
+                    sys::gguf_get_tensor_size(header, tensor);
+            }
+        }
+        sys::gguf_free(header);
+        ours > others
+    }
 }
 
 /// The thread pools that run our kernels, by address. A pool is all that ggml tells an operation

@@ -132,25 +132,31 @@ impl Drop for Graph {
 #[test]
 fn products_match_ggml() {
     let mut random = fastrand::Rng::with_seed(1);
-    for columns in (1..=20).chain([33, 128]) {
-        let (width, rows) = (32 * random.usize(1..40), 16 * random.usize(1..7));
-        let graph = Graph::new();
-        let weights = graph.tensor(sys::GGML_TYPE_Q8_0, [width, rows, 1], |_| {
-            random.f32() - 0.5
-        });
-        // Some blocks are all zero, and others have an outlier.
-        let value = |at: usize| {
-            (random.f32() - 0.5) * [1.0, 0.0, 1.0 + 50.0 * f32::from(at % 32 == 3)][at / 32 % 3]
-        };
-        let input = graph.tensor(sys::GGML_TYPE_F32, [width, columns, 1], value);
-        // SAFETY: the shapes agree.
-        let op = unsafe { sys::ggml_mul_mat(graph.0, weights, input) };
-        graph.check(
-            op,
-            1 + columns % 2,
-            1e-5,
-            &format!("{rows}×{width} by {columns}"),
-        );
+    // ggml rounds the activations for Q4_K with one scale for 256 values, more coarsely than we do.
+    for (format, unit, tolerance) in [
+        (sys::GGML_TYPE_Q8_0, 32, 1e-5),
+        (sys::GGML_TYPE_Q4_0, 32, 1e-5),
+        (sys::GGML_TYPE_Q4_K, 256, 3e-2),
+    ] {
+        for columns in (1..=20).chain([33, 128]) {
+            let (width, rows) = (unit * random.usize(1..1280 / unit), 16 * random.usize(1..7));
+            let graph = Graph::new();
+            let weight = |at: usize| (random.f32() - 0.5) * (1 + at / 32 % 5) as f32;
+            let weights = graph.tensor(format, [width, rows, 1], weight);
+            // Some blocks are all zero, and others have an outlier.
+            let size = |at: usize| [1.0, 0.0, 1.0 + 5.0 * f32::from(at % 32 == 3)][at / 32 % 3];
+            let input = graph.tensor(sys::GGML_TYPE_F32, [width, columns, 1], |at| {
+                (random.f32() - 0.5) * size(at)
+            });
+            // SAFETY: the shapes agree.
+            let op = unsafe { sys::ggml_mul_mat(graph.0, weights, input) };
+            graph.check(
+                op,
+                1 + columns % 2,
+                tolerance,
+                &format!("format {format}, {rows}×{width} by {columns}"),
+            );
+        }
     }
 }
 
