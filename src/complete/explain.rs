@@ -17,6 +17,8 @@ use crate::{
 const MAX_WORDS: usize = 40;
 const MAX_TOKENS: usize = 96;
 const MAX_IGNORED: usize = 2;
+/// The least probability that a word must move to other tokens to count as ignored.
+const MIN_PULL: f32 = 0.05;
 /// At each position, only tokens at least this likely under the full prompt are compared.
 const MIN_PROBABILITY: f32 = 0.01;
 
@@ -128,7 +130,7 @@ impl Engine {
             }
         }
         Ok(Explanation {
-            words: scores(totals),
+            words: scores(&scene.text, totals),
             pieces,
         })
     }
@@ -166,21 +168,26 @@ fn longest(mut words: Vec<Range<usize>>) -> Vec<Range<usize>> {
     words
 }
 
-fn scores(totals: Vec<(Range<usize>, Pull)>) -> Vec<WordScore> {
+fn scores(text: &str, totals: Vec<(Range<usize>, Pull)>) -> Vec<WordScore> {
     let strongest = totals
         .iter()
         .map(|(_, pull)| pull.heeded)
         .fold(f32::MIN_POSITIVE, f32::max);
-    let rivals_of = |pull: &Pull| {
-        totals
-            .iter()
-            .filter(|(_, p)| p.unheeded > pull.unheeded)
-            .count()
-    };
+    let mut offered: Vec<_> = (totals.iter())
+        .filter(|(word, pull)| pull.unheeded > MIN_PULL && !is_glue(&text[word.clone()]))
+        .collect();
+    offered.sort_by(|a, b| b.1.unheeded.total_cmp(&a.1.unheeded));
+    offered.truncate(MAX_IGNORED);
     let score = |(range, pull): &(Range<usize>, Pull)| WordScore {
         range: range.clone(),
         influence: f64::from(pull.heeded / strongest),
-        ignored: pull.unheeded > 0.05 && rivals_of(pull) < MAX_IGNORED,
+        ignored: offered.iter().any(|(word, _)| word == range),
     };
     totals.iter().map(score).collect()
+}
+
+/// Deleting one of these breaks the sentence, which moves the model without meaning anything.
+fn is_glue(word: &str) -> bool {
+    const GLUE: &str = "a an and are as be for in is it its of return returns so that the them this to";
+    GLUE.split(' ').any(|glue| glue.eq_ignore_ascii_case(word))
 }
