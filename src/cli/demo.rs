@@ -24,12 +24,16 @@ const INTENTS: &[(&str, &str)] = &[
         "uppercase",
     ),
     (
-        "def strip_text(text):\n    \"\"\"Remove trailing whitespace.\"\"\"\n",
+        "def strip_text(text):\n    \"\"\"Remove only the trailing whitespace from text.\"\"\"\n",
         "trailing",
     ),
     (
-        "def to_binary(n):\n    \"\"\"Return n in binary, padded to 8 digits.\"\"\"\n",
-        "padded",
+        "def filter_even(numbers):\n    \"\"\"Remove the even numbers and return what is left.\"\"\"\n",
+        "Remove",
+    ),
+    (
+        "def count_lines(text):\n    \"\"\"Count the non-empty lines in text.\"\"\"\n",
+        "non-empty",
     ),
 ];
 

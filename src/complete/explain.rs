@@ -188,6 +188,7 @@ fn scores(text: &str, totals: Vec<(Range<usize>, Pull)>) -> Vec<WordScore> {
 
 /// Deleting one of these breaks the sentence, which moves the model without meaning anything.
 fn is_glue(word: &str) -> bool {
-    const GLUE: &str = "a an and are as be for in is it its of return returns so that the them this to";
+    const GLUE: &str =
+        "a an and are as be for in is it its of return returns so that the them this to";
     GLUE.split(' ').any(|glue| glue.eq_ignore_ascii_case(word))
 }

@@ -51,6 +51,7 @@ struct Known {
     introduced: tokio::sync::Notify,
     status: Mutex<Status>,
     shown: Mutex<HashSet<String>>,
+    latest: Mutex<Option<String>>,
 }
 
 impl Editor {
@@ -115,7 +116,13 @@ impl Editor {
         tokio::task::yield_now().await;
     }
 
+    /// The message last shown, until a caller clears it.
+    pub fn latest(&self) -> std::sync::MutexGuard<'_, Option<String>> {
+        lock(&self.known.latest)
+    }
+
     pub fn show(&self, kind: MessageType, message: String) {
+        *self.latest() = Some(message.clone());
         let client = self.client.clone();
         self.queue(async move { client.show_message(kind, message).await });
     }

@@ -16,7 +16,8 @@ pub struct Progress(watch::Sender<Value>);
 impl Progress {
     pub fn begin(editor: &Editor, title: String) -> Self {
         let (sender, mut reports) = watch::channel(Value::Null);
-        let client = editor.client.clone();
+        let (client, teller) = (editor.client.clone(), editor.clone());
+        *editor.latest() = None;
         let relay = async move {
             let token = ProgressToken::String(format!("anchorLs/{}", client.next_request_id()));
             if client
@@ -36,7 +37,12 @@ impl Progress {
                 send(report).await;
                 tokio::time::sleep(INTERVAL).await;
             }
-            send(json!({ "kind": "end" })).await;
+            // Helix has one line for progress and messages, and an end with no message blanks it.
+            let mut end = json!({ "kind": "end" });
+            if let Some(outcome) = teller.latest().clone() {
+                end["message"] = outcome.into();
+            }
+            send(end).await;
         };
         if editor.abilities().progress {
             editor.runtime.spawn(relay);

@@ -160,9 +160,13 @@ impl<'a> Prompt<'a> {
             .into_iter()
             .flat_map(|i| i.prose.iter().chain(&i.examples));
         let fixed = words.chain(&source.anchored).chain(&self.hidden);
-        let ends = fixed.filter(|range| range.start < source.cursor).map(|range| range.end);
+        let ends = fixed
+            .filter(|range| range.start < source.cursor)
+            .map(|range| range.end);
         let window_start = self.ranges.last().map_or(0, |window| window.start);
-        let free = source.cursor.saturating_sub(ends.fold(window_start, usize::max));
+        let free = source
+            .cursor
+            .saturating_sub(ends.fold(window_start, usize::max));
 
         let recent = self
             .text

@@ -104,13 +104,17 @@ pub async fn list(server: &Server, params: Params) -> Result<Value> {
     Ok(menu.actions.into())
 }
 
-/// Outside the comment, its signature and the blank line where its code would go still count.
+/// Outside the comment, its indentation, its signature and the blank line where its code would go
+/// still count.
 fn hole_beside(open: &Open, view: &View, cursor: usize) -> Option<Hole> {
     let text = &*view.text;
     let hole = syntax::hole(text, open.identity.language, cursor)?;
     let signature = hole.intent.signature.as_ref();
     let is_on_signature = signature.is_some_and(|it| it.contains(&cursor));
-    (is_on_signature || text[hole.replace.clone()].trim().is_empty()).then_some(hole)
+    let gap = text.get(cursor..hole.intent.range.start);
+    let is_in_indent = gap.is_some_and(|gap| gap.trim_matches([' ', '\t']).is_empty());
+    (is_on_signature || is_in_indent || text[hole.replace.clone()].trim().is_empty())
+        .then_some(hole)
 }
 
 /// Returns whether the selection is on an anchor.

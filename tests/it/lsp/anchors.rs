@@ -78,6 +78,7 @@ fn a_mark_outlives_a_formatter_and_closing_but_not_its_word() {
 fn the_menu_is_short_and_empty_away_from_an_intent() {
     let mut client = start(plugin(), SALES);
     assert_eq!(menu(&mut client, "csv") + &menu(&mut client, "return"), "");
+    assert!(menu(&mut client, "    \"\"\"").contains("Regenerate code"));
     expect![[r#"
         refactor.anchor.mark Anchor "daily"
         refactor.anchor.generate Regenerate code
