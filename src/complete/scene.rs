@@ -33,7 +33,7 @@ impl<'a> Scene<'a> {
         let mut hole = None;
         if request.regenerate {
             let found = syntax::hole(&text, request.language, cursor)
-                .context("there is no comment or docstring here to write code from")?;
+                .context("put the cursor in a comment or docstring that describes code to write")?;
             let Hole {
                 replace,
                 before,
