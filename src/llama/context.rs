@@ -1,57 +1,21 @@
 //! A llama.cpp context that knows which tokens each of its sequences holds.
 
-use std::{ffi::c_void, ptr::NonNull, rc::Rc, sync::Arc};
+use std::{
+    ffi::c_void,
+    ptr::NonNull,
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use llama_cpp_sys_2 as sys;
 
-use super::{Model, Token, device, kernel, log};
+use super::{Model, Token, log, pool::Pool};
 use crate::{
     cancel::{Cancel, Cancelled},
     decode::{MAX_OUTPUTS, NoRoom},
-    settings::Settings,
 };
-
-/// ggml's worker threads, which sleep between steps, and the kernel that they run.
-pub struct Pool {
-    raw: NonNull<sys::ggml_threadpool>,
-    threads: i32,
-    has_kernel: bool,
-}
-
-impl Pool {
-    pub fn new(settings: &Settings) -> Result<Rc<Self>> {
-        let isa = kernel::select(settings.kernel)?;
-        let threads = device::threads(settings) as i32;
-        super::init();
-        // SAFETY: the parameters are ggml's defaults for a positive thread count.
-        let raw = unsafe {
-            let mut params = sys::ggml_threadpool_params_default(threads);
-            // Spin for a few milliseconds, which bridges two steps. The default is over a hundred.
-            params.poll = 1;
-            sys::ggml_threadpool_new(&mut params)
-        };
-        let raw = NonNull::new(raw).context("cannot start the model's threads")?;
-        kernel::assign(raw.as_ptr(), isa);
-        Ok(Rc::new(Self {
-            raw,
-            threads,
-            has_kernel: isa.is_some(),
-        }))
-    }
-
-    pub fn as_ptr(&self) -> *mut sys::ggml_threadpool {
-        self.raw.as_ptr()
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        kernel::assign(self.as_ptr(), None);
-        // SAFETY: every context on this pool holds an `Rc` of it, so none is left.
-        unsafe { sys::ggml_threadpool_free(self.as_ptr()) }
-    }
-}
 
 /// One token to append to a sequence.
 #[derive(Clone, Copy)]
@@ -69,7 +33,7 @@ impl Row {
 pub struct Context {
     raw: NonNull<sys::llama_context>,
     model: Arc<Model>,
-    _pool: Rc<Pool>,
+    pool: Rc<Pool>,
     sequences: Vec<Vec<Token>>,
     max_batch: usize,
     /// Cancelling loses the running batch, so batches restart small: work that every keystroke
@@ -115,7 +79,7 @@ impl Context {
         let context = Self {
             raw,
             model: model.clone(),
-            _pool: pool.clone(),
+            pool: pool.clone(),
             sequences: vec![Vec::new(); sequences],
             max_batch,
             batch: max_batch,
@@ -214,15 +178,25 @@ impl Context {
             seq_id: id_lists.as_mut_ptr(),
             logits: wanted.as_mut_ptr(),
         };
-        let raw = self.raw.as_ptr();
+        let (raw, start, cpu_before) = (self.raw.as_ptr(), Instant::now(), cpu_time());
+        let threads = self.pool.throttle.borrow_mut().threads(start) as i32;
         // SAFETY: the batch's arrays and `cancel` outlive the call, after which the callback is unset.
         let (status, reason) = log::with_reason(|| unsafe {
             let data = std::ptr::from_ref(cancel).cast_mut().cast();
             sys::llama_set_abort_callback(raw, Some(is_cancelled), data);
+            sys::llama_set_n_threads(raw, threads, threads);
             let status = sys::llama_decode(raw, batch);
             sys::llama_set_abort_callback(raw, None, std::ptr::null_mut());
             status
         });
+        // Windows's clock is not CPU time, and a thread that waits for a GPU uses none.
+        if cfg!(unix) && !self.model.on_gpu {
+            let (now, cpu) = (Instant::now(), cpu_time().saturating_sub(cpu_before));
+            self.pool
+                .throttle
+                .borrow_mut()
+                .observe(now, now - start, cpu);
+        }
         match status {
             0 => {}
             1 => bail!(NoRoom),
@@ -261,6 +235,12 @@ impl Drop for Context {
         // SAFETY: the context is live, and its model and pool are dropped after it.
         unsafe { sys::llama_free(self.raw.as_ptr()) }
     }
+}
+
+fn cpu_time() -> Duration {
+    // SAFETY: both only read the C library's `clock`.
+    let (ticks, per_ms) = unsafe { (sys::ggml_cycles(), sys::ggml_cycles_per_ms()) };
+    Duration::from_micros((ticks * 1000 / per_ms) as u64)
 }
 
 pub fn common_prefix(a: &[Token], b: &[Token]) -> usize {

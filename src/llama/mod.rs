@@ -7,10 +7,12 @@ mod device;
 mod kernel;
 mod log;
 mod model;
+mod pool;
 mod separate;
 mod shared;
 #[cfg(test)]
 pub mod tests;
+mod throttle;
 mod vocab;
 
 use std::sync::{Arc, Once};
@@ -44,7 +46,7 @@ pub fn init() {
 
 /// The lanes that the settings ask for, as far as the model allows.
 pub fn open_lanes(model: &Arc<Model>, settings: &Settings) -> Result<Box<dyn Lanes>> {
-    let pool = context::Pool::new(settings)?;
+    let pool = pool::Pool::new(settings)?;
     Ok(if settings.lanes == LaneMode::Shared && model.forks() {
         Box::new(shared::Shared::new(model, pool, settings)?)
     } else {

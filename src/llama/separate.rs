@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::{
     Model,
-    context::{Context, Pool, Row, common_prefix},
+    context::{Context, Row, common_prefix},
+    pool::Pool,
 };
 use crate::{
     anchor::MAX_STRENGTHS,

@@ -8,7 +8,7 @@ use super::{hook::TAKEN, select};
 use crate::{
     cancel::Cancel,
     decode::Lane,
-    llama::{self, context::Pool},
+    llama::{self, pool::Pool},
     models::synthetic::Family,
     settings::{Kernel, Settings},
 };
