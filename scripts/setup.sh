@@ -17,11 +17,10 @@ if [[ ${1:?say build or test} == build ]]; then
         missing+=(libclang-dev)
     fi
 else
-    # Generated code runs in a sandbox, in each language of the evaluation.
+    # Generated code runs in a sandbox, in Python and JavaScript as well as C++ and Rust.
     has bwrap || missing+=(bubblewrap)
     has python3 || missing+=(python3)
     has node || missing+=(nodejs)
-    has javac || missing+=(default-jdk-headless)
 fi
 ((${#missing[@]})) || exit 0
 

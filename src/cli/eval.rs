@@ -139,7 +139,8 @@ pub fn run(args: Args) -> Result<()> {
 
 fn generator(args: &Args) -> Result<(Generator, Header)> {
     let options = &args.decoding;
-    let (engine, mut settings) = super::load_engine(options.model.as_deref())?;
+    let mut settings = super::settings(options.model.as_deref());
+    let engine = super::engine(&settings)?;
     settings.max_tokens = options.max_tokens.unwrap_or(settings.max_tokens);
     // Candidates are checked on the prompt's own examples and nothing else.
     settings.check_commands.clear();

@@ -115,8 +115,3 @@ fn engine(settings: &Settings) -> Result<Engine> {
     }
     Ok(engine)
 }
-
-pub fn load_engine(model: Option<&str>) -> Result<(Engine, Settings)> {
-    let settings = settings(model);
-    Ok((engine(&settings)?, settings))
-}

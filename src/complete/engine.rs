@@ -116,7 +116,7 @@ impl Engine {
     }
 
     /// Evaluates the text before the cursor ahead of a request.
-    pub fn warm(&mut self, request: &Request, _: &Settings, cancel: &Cancel) -> Result<()> {
+    pub fn warm(&mut self, request: &Request, cancel: &Cancel) -> Result<()> {
         let scene = Scene::new(request)?;
         let tokens = &scene.prompt(&self.vocab, self.budget).up_to_cursor(&[]);
         self.decoder

@@ -34,7 +34,7 @@ pub struct WordScore {
     pub range: Range<usize>,
     /// How much likelier the word made this code, from 0 to 1 for the strongest word.
     pub influence: f64,
-    /// The word pulled hard towards tokens that were not chosen, so it is worth anchoring.
+    /// The word pulled harder towards tokens that were not chosen than towards those that were, so it is worth anchoring.
     pub ignored: bool,
 }
 
@@ -174,7 +174,9 @@ fn scores(text: &str, totals: Vec<(Range<usize>, Pull)>) -> Vec<WordScore> {
         .map(|(_, pull)| pull.heeded)
         .fold(f32::MIN_POSITIVE, f32::max);
     let mut offered: Vec<_> = (totals.iter())
-        .filter(|(word, pull)| pull.unheeded > MIN_PULL && !is_glue(&text[word.clone()]))
+        .filter(|(word, pull)| {
+            pull.unheeded > pull.heeded.max(MIN_PULL) && !is_glue(&text[word.clone()])
+        })
         .collect();
     offered.sort_by(|a, b| b.1.unheeded.total_cmp(&a.1.unheeded));
     offered.truncate(MAX_IGNORED);

@@ -347,3 +347,60 @@ fn ranking_drops_duplicates_and_broken_code_and_puts_cut_code_last() {
         .collect();
     assert_eq!(ranked, ["    return 2", "    return 1", "    x = 1"]);
 }
+
+#[test]
+fn any_text_cursor_and_marks_give_prompts_within_the_budget() {
+    let parts = [
+        "def f(x):\n",
+        "    ",
+        "\"\"\"",
+        "# ",
+        "sort größe ",
+        "<anchor>",
+        "</anchor>",
+        "\n",
+        "\t",
+        "🧭",
+        "import os\n",
+        "class A:\n",
+        ">>> f(1)\n",
+        "(",
+        "<|im_end|>",
+        "\0",
+    ];
+    let mut fixture = Fixture::new("$0", babbling);
+    (
+        fixture.engine.budget,
+        fixture.settings.max_tokens,
+        fixture.settings.speculate,
+    ) = (256, 1, false);
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..200 {
+        let mut text = String::new();
+        for _ in 0..random.usize(0..30) {
+            let times = if random.u8(..8) == 0 { 150 } else { 1 };
+            text += &random.choice(parts).unwrap().repeat(times);
+        }
+        let mut offset = || text.floor_char_boundary(random.usize(..=text.len()));
+        let [start, end, cursor] = [offset(), offset(), offset()];
+        let range = start.min(end)..start.max(end);
+        fixture.request = Request {
+            anchors: vec![Anchor {
+                range,
+                strength: None,
+            }],
+            regenerate: random.bool(),
+            ..Request::new(text.as_str(), cursor, fixture.request.language)
+        };
+        match fixture.try_complete() {
+            Ok(completion) => assert!(text.get(completion.range).is_some(), "{text:?}"),
+            Err(error) => assert!(fixture.request.regenerate, "{error}"),
+        }
+        let calls = fixture.calls.borrow();
+        let lengths: Vec<usize> = calls.first().into_iter().flatten().map(Vec::len).collect();
+        assert!(
+            lengths.iter().all(|length| (1..=256).contains(length)),
+            "{lengths:?} at {cursor} in {text:?}"
+        );
+    }
+}

@@ -212,7 +212,7 @@ impl Thread {
             && let Ok(engine) = self.loader.engine(&question.settings)
         {
             // A fault is reported by the request that meets it.
-            let _ = engine.warm(&question.request(&mut self.git), &question.settings, cancel);
+            let _ = engine.warm(&question.request(&mut self.git), cancel);
         }
     }
 
@@ -278,7 +278,7 @@ mod tests {
         assert!(outcome.unwrap_err().is::<Panicked>());
         assert_eq!(messages.next_shown().await, Panicked.to_string());
 
-        let warm = |job: Job| job.engine.warm(job.request, job.settings, job.cancel);
+        let warm = |job: Job| job.engine.warm(job.request, job.cancel);
         worker.run(&task, &question, warm).await.unwrap();
         worker.stop().await;
     }

@@ -1,10 +1,16 @@
 //! Signatures from other open files that this one refers to, as a comment.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::HashSet,
+    path::Path,
+    rc::Rc,
+    sync::{Arc, Weak},
+};
 
 use crate::{
     llama::Vocab,
-    syntax::{self, Language},
+    syntax::{self, Definition, Language},
 };
 
 /// Larger files are not searched, which keeps a request quick however many are open.
@@ -45,7 +51,7 @@ pub fn describe(
         let stem = Path::new(path).file_stem().and_then(|stem| stem.to_str());
         let is_imported = stem.is_some_and(|stem| imported.contains(stem));
         let mut title = Some(path.as_str());
-        for definition in syntax::definitions(text, language) {
+        for definition in definitions(text, language).iter().cloned() {
             let (name, header) = (&text[definition.name], &text[definition.header]);
             let relevant = is_imported || imported.contains(name) || used.contains(name);
             if !relevant || header.len() > MAX_HEADER_BYTES {
@@ -61,6 +67,24 @@ pub fn describe(
         }
     }
     described
+}
+
+/// Parsed once for each version of a file, since a prompt is built at every keystroke.
+fn definitions(text: &Arc<str>, language: Language) -> Rc<[Definition]> {
+    type Parsed = (Weak<str>, Rc<[Definition]>);
+    thread_local! {
+        static KNOWN: RefCell<Vec<Parsed>> = RefCell::default();
+    }
+    KNOWN.with_borrow_mut(|known| {
+        let version = Arc::downgrade(text);
+        known.retain(|(other, _)| other.strong_count() > 0);
+        let found = known.iter().position(|(other, _)| other.ptr_eq(&version));
+        let index = found.unwrap_or_else(|| {
+            known.push((version, syntax::definitions(text, language).into()));
+            known.len() - 1
+        });
+        known[index].1.clone()
+    })
 }
 
 fn identifiers<'a>(texts: &[&'a str]) -> HashSet<&'a str> {

@@ -45,11 +45,7 @@ pub fn report(bench: &mut Bench) -> Result<()> {
             );
         }
         let typed = format!("{before} {word}");
-        engine.warm(
-            &request(&typed, "\"\"\"\n"),
-            &bench.settings,
-            &Cancel::default(),
-        )?;
+        engine.warm(&request(&typed, "\"\"\"\n"), &Cancel::default())?;
         let mut request = request(&finished(word), "\n");
         note(
             &mut rows,

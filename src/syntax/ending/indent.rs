@@ -99,10 +99,9 @@ impl<'a> Margins<'a> {
         let outer = bounds.open.last();
         let inside = outer.is_some_and(|open| natural > open.indent());
         // Only where indentation closes blocks can a model leave one with its first line.
-        let leaves = !inside
-            && !fenced
-            && outer.is_some_and(|open| !matches!(open.closer, Closer::Bracket(_)))
-            && !(first && scope.start == Start::AfterQuotes);
+        let by_indentation = outer.is_some_and(|open| !matches!(open.closer, Closer::Bracket(_)));
+        let stays = inside || fenced || first && scope.start == Start::AfterQuotes;
+        let leaves = by_indentation && !stays;
         let directive = line[given.len()..].starts_with('#') && scope.spec.has(Quirk::Preprocessor);
         if let Shift::Moved(from) = self.shift
             && !directive

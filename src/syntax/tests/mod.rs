@@ -1,5 +1,6 @@
 //! Cases for the whole of `syntax`. In each text, `▮` is the cursor.
 
+mod cuts;
 mod endings;
 mod fixtures;
 mod holes;

@@ -113,8 +113,7 @@ fn an_edit_ends_a_suggestion_and_one_in_its_intent_ends_generate() {
 #[test]
 fn unfinished_code_never_replaces_old_code() {
     let text = format!("{STUB}    return 1\n");
-    let mut settings = tiny();
-    settings["maxTokens"] = 1.into();
+    let settings = json!({ "model": crate::support::small_model(), "maxTokens": 1 });
     let mut client = start(helix(), settings, &text);
     assert!(client.pick("daily", "Regenerate").is_err());
     client.shown("`maxTokens`");
