@@ -17,12 +17,14 @@ use super::{
 };
 
 /// Up to this many columns, weights go from memory straight into the products.
-const MAX_DIRECT: usize = 6;
+const MAX_DIRECT: usize = 4;
 /// For more, they are first unpacked, a panel of rows at a time, and as many blocks as fit the L1 cache.
 const PANEL: usize = 2 * ROWS;
 const PANEL_BLOCKS: usize = 16;
 const TILE: usize = 4;
 const LINE: usize = 64;
+/// How far ahead of itself a stream of weights is fetched.
+const AHEAD: usize = 6 * LINE;
 
 #[derive(Clone, Copy)]
 pub struct Product {
@@ -115,7 +117,14 @@ impl Product {
             let panels = part(task, tasks, self.rows / PANEL);
             panels.start * PANEL..panels.end * PANEL
         };
-        prefetch(self.rows_from::<F>(rows(thread.index()).start).top, 32);
+        if self.columns <= MAX_DIRECT {
+            let own = rows(thread.index());
+            let mut streams = self.rows_from::<F>(own.start);
+            streams.stride *= own.len() / ROWS;
+            for offset in (0..AHEAD).step_by(LINE) {
+                streams.prefetch(offset);
+            }
+        }
 
         let packed = thread.scratch.cast::<Activations>();
         for block in part(thread.index(), thread.count(), self.columns * self.blocks) {
@@ -126,8 +135,6 @@ impl Product {
                 1 => self.direct::<F, D, 1>(packed, rows),
                 2 => self.direct::<F, D, 2>(packed, rows),
                 3 => self.direct::<F, D, 3>(packed, rows),
-                4 => self.direct::<F, D, 4>(packed, rows),
-                5 => self.direct::<F, D, 5>(packed, rows),
                 MAX_DIRECT => self.direct::<F, D, MAX_DIRECT>(packed, rows),
                 _ => self.panels::<F, D>(packed, rows),
             }
@@ -140,19 +147,17 @@ impl Product {
         packed: *const Activations,
         rows: Range<usize>,
     ) {
-        for row in rows.step_by(ROWS) {
-            let (weights, next) = (
-                self.rows_from::<F>(row),
-                self.rows_from::<F>(row + ROWS).top,
-            );
+        // Each of a vector's rows walks its own eighth of the range. Memory serves eight long
+        // streams a fifth faster than one, and twice as fast as rows that are read across.
+        let apart = rows.len() / ROWS;
+        for row in rows.start..rows.start + apart {
+            let mut weights = self.rows_from::<F>(row);
+            weights.stride *= apart;
             let mut totals = [_mm256_setzero_ps(); COLUMNS];
             for block in 0..self.blocks {
-                // The rows are read across, so the next eight are fetched along, as memory prefers.
-                prefetch(
-                    next.wrapping_add(block * ROWS * F::BYTES),
-                    (ROWS * F::BYTES).div_ceil(LINE),
-                );
-
+                if block % (LINE / F::BYTES).max(2) == 0 {
+                    weights.prefetch(block * F::BYTES + AHEAD);
+                }
                 let activations = |column: usize| &*packed.add(column * self.blocks + block);
                 let mut sums = [_mm256_setzero_si256(); COLUMNS];
                 for half in 0..2 {
@@ -172,7 +177,10 @@ impl Product {
                 }
             }
             for (column, totals) in totals.into_iter().enumerate() {
-                _mm256_storeu_ps(self.output.add(column * self.rows + row), totals);
+                let totals = std::mem::transmute::<__m256, [f32; ROWS]>(totals);
+                for (index, total) in totals.into_iter().enumerate() {
+                    *self.output.add(column * self.rows + row + index * apart) = total;
+                }
             }
         }
     }

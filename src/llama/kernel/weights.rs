@@ -20,6 +20,17 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// Starts fetching this offset in each row. It may lie past their ends.
+    #[inline(always)]
+    pub unsafe fn prefetch(self, offset: usize) {
+        for row in 0..ROWS {
+            _mm_prefetch(
+                self.top.wrapping_add(offset + row * self.stride).cast(),
+                _MM_HINT_T0,
+            );
+        }
+    }
+
     /// The half-precision number at this offset in each row.
     #[inline(always)]
     unsafe fn halves(self, offset: usize) -> __m256 {
