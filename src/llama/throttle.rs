@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 const SHORTFALL: f64 = 0.4;
 /// Shorter batches are too coarsely timed.
 const MIN_BATCH: Duration = Duration::from_millis(10);
-const RETRY_AFTER: Duration = Duration::from_secs(3);
+/// All threads are tried again after this long, and after longer each time that fails.
+const FIRST_WAIT: Duration = Duration::from_millis(125);
+const LONGEST_WAIT: Duration = Duration::from_secs(4);
 
 pub struct Throttle {
     all: usize,
@@ -17,6 +19,7 @@ pub struct Throttle {
     /// Whether the last batch was held up. Once may be a passing burst, or weights being paged in.
     was_held_up: bool,
     since: Instant,
+    wait: Duration,
 }
 
 impl Throttle {
@@ -26,12 +29,13 @@ impl Throttle {
             threads: all,
             was_held_up: false,
             since: Instant::now(),
+            wait: FIRST_WAIT,
         }
     }
 
     /// How many threads the next batch should use.
     pub fn threads(&mut self, now: Instant) -> usize {
-        if self.threads < self.all && now - self.since > RETRY_AFTER {
+        if self.threads < self.all && now - self.since > self.wait {
             (self.threads, self.was_held_up) = (self.all, true);
         }
         self.threads
@@ -46,6 +50,9 @@ impl Throttle {
         let is_held_up = cores + SHORTFALL < self.threads as f64;
         if is_held_up && self.was_held_up && self.threads > 1 {
             (self.threads, self.since) = (((cores + SHORTFALL) as usize).max(1), now);
+            self.wait = LONGEST_WAIT.min(2 * self.wait);
+        } else if !is_held_up && self.threads == self.all {
+            self.wait = FIRST_WAIT;
         }
         self.was_held_up = is_held_up;
     }

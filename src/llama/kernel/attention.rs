@@ -132,6 +132,13 @@ impl<'a> Attention<'a> {
         let (size, zeros) = (self.head, [_mm256_setzero_ps(); V]);
         let place = |row: usize| (row / self.group, head * self.group + row % self.group);
         self.find_visible(place(rows.start).0..place(rows.end - 1).0 + 1, cells);
+        // From here on, each run fetches the next.
+        for (cache, cell) in [self.keys, self.values]
+            .into_iter()
+            .flat_map(|c| cells.iter().take(RUN).map(move |cell| (c, cell)))
+        {
+            self.fetch(cache, head, *cell);
+        }
         converted.resize(RUN * size, 0.0);
         scores.resize(scores.len().max((cells.len() + N) * V), zeros[0]);
         let scores = scores.as_chunks_mut::<V>().0;
@@ -221,6 +228,14 @@ impl<'a> Attention<'a> {
         }
     }
 
+    #[inline(always)]
+    unsafe fn fetch(&self, cache: &sys::ggml_tensor, head: usize, cell: Cell) {
+        prefetch(
+            row(cache, cell.index as usize, head),
+            (2 * self.head).div_ceil(64),
+        );
+    }
+
     /// Converts the first run of `cells` to single precision, starts fetching the next, and returns its length.
     #[inline]
     #[target_feature(enable = "avx2,f16c")]
@@ -237,10 +252,7 @@ impl<'a> Attention<'a> {
             .enumerate()
         {
             if let Some(next) = cells.get(at + RUN) {
-                prefetch(
-                    row(cache, next.index as usize, head),
-                    (2 * self.head).div_ceil(64),
-                );
+                self.fetch(cache, head, *next);
             }
             let halves = row::<__m128i>(cache, cell.index as usize, head);
             for (index, out) in out.as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {

@@ -67,7 +67,7 @@ unsafe extern "C" fn __wrap_ggml_cpu_extra_compute_forward(
     // instruction set that this CPU has. All threads see the same facts, so they decide alike.
     unsafe {
         if let Some(product) = Product::of(op)
-            && product.scratch_size() <= thread.scratch_size
+            && product.scratch_size(thread.count()) <= thread.scratch_size
             && let Some(isa) = super::assigned(thread.pool)
         {
             #[cfg(test)]
@@ -99,7 +99,9 @@ unsafe extern "C" fn __wrap_ggml_cpu_extra_work_size(
     unsafe {
         match Product::of(op) {
             Some(product) => {
-                *size = product.scratch_size() + ggml_tiled_wdata_size(threads, op) + 64;
+                *size = product.scratch_size(threads as usize)
+                    + ggml_tiled_wdata_size(threads, op)
+                    + 64;
                 true
             }
             None => __real_ggml_cpu_extra_work_size(threads, op, size),

@@ -1,6 +1,4 @@
 //! Quantised weights times a batch of columns, in one body for every format and instruction set.
-//!
-//! Each result is summed in the same order whatever the batch.
 
 #![allow(unsafe_op_in_unsafe_fn)]
 
@@ -71,8 +69,13 @@ impl Product {
         })
     }
 
-    pub fn scratch_size(&self) -> usize {
-        self.columns * self.blocks * size_of::<Activations>()
+    pub fn scratch_size(&self, threads: usize) -> usize {
+        let copies = if self.columns <= MAX_DIRECT {
+            threads
+        } else {
+            1
+        };
+        copies * self.columns * self.blocks * size_of::<Activations>()
     }
 
     /// # Safety
@@ -109,50 +112,60 @@ impl Product {
 
     #[inline(always)]
     unsafe fn run<F: Format, D: Dot>(self, thread: &Thread) {
-        let part =
-            |index: usize, parts: usize, of: usize| index * of / parts..(index + 1) * of / parts;
-        // A small batch waits on memory, where one long stream for each thread is fastest.
-        let tasks = thread.count() * if self.columns <= 4 * TILE { 1 } else { 8 };
-        let rows = |task: usize| {
-            let panels = part(task, tasks, self.rows / PANEL);
-            panels.start * PANEL..panels.end * PANEL
-        };
-        if self.columns <= MAX_DIRECT {
-            let own = rows(thread.index());
-            let mut streams = self.rows_from::<F>(own.start);
-            streams.stride *= own.len() / ROWS;
-            for offset in (0..AHEAD).step_by(LINE) {
-                streams.prefetch(offset);
-            }
-        }
-
-        let packed = thread.scratch.cast::<Activations>();
-        for block in part(thread.index(), thread.count(), self.columns * self.blocks) {
-            quantize::<F>(self.input.add(block * BLOCK), packed.add(block));
-        }
-        for rows in thread.share(tasks).map(rows) {
-            match self.columns {
-                1 => self.direct::<F, D, 1>(packed, rows),
-                2 => self.direct::<F, D, 2>(packed, rows),
-                3 => self.direct::<F, D, 3>(packed, rows),
-                MAX_DIRECT => self.direct::<F, D, MAX_DIRECT>(packed, rows),
-                _ => self.panels::<F, D>(packed, rows),
+        match self.columns {
+            1 => self.direct::<F, D, 1>(thread),
+            2 => self.direct::<F, D, 2>(thread),
+            3 => self.direct::<F, D, 3>(thread),
+            MAX_DIRECT => self.direct::<F, D, MAX_DIRECT>(thread),
+            _ => {
+                let packed = thread.scratch.cast();
+                self.pack::<F>(
+                    part(thread.index(), thread.count(), self.columns * self.blocks),
+                    packed,
+                );
+                // Short tasks keep unequal cores busy, but each starts with nothing fetched.
+                let tasks = thread.count() * if self.columns <= 4 * TILE { 1 } else { 8 };
+                for task in thread.share(tasks) {
+                    self.panels::<F, D>(packed, self.rows_of(task, tasks));
+                }
             }
         }
     }
 
+    fn rows_of(&self, task: usize, tasks: usize) -> Range<usize> {
+        let panels = part(task, tasks, self.rows / PANEL);
+        panels.start * PANEL..panels.end * PANEL
+    }
+
     #[inline(always)]
-    unsafe fn direct<F: Format, D: Dot, const COLUMNS: usize>(
-        self,
-        packed: *const Activations,
-        rows: Range<usize>,
-    ) {
+    unsafe fn pack<F: Format>(&self, blocks: Range<usize>, packed: *mut Activations) {
+        for block in blocks {
+            quantize::<F>(self.input.add(block * BLOCK), packed.add(block));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn direct<F: Format, D: Dot, const COLUMNS: usize>(self, thread: &Thread) {
         // Each of a vector's rows walks its own eighth of the range. Memory serves eight long
         // streams a fifth faster than one, and twice as fast as rows that are read across.
+        let rows = self.rows_of(thread.index(), thread.count());
         let apart = rows.len() / ROWS;
+        let streams = |row: usize| Rows {
+            stride: apart * self.blocks * F::BYTES,
+            ..self.rows_from::<F>(row)
+        };
+        for offset in (0..AHEAD).step_by(LINE) {
+            streams(rows.start).prefetch(offset);
+        }
+        // Packing so little is quicker than waiting for another thread's share of it.
+        let packed = thread
+            .scratch
+            .cast::<Activations>()
+            .add(thread.index() * COLUMNS * self.blocks);
+        self.pack::<F>(0..COLUMNS * self.blocks, packed);
+
         for row in rows.start..rows.start + apart {
-            let mut weights = self.rows_from::<F>(row);
-            weights.stride *= apart;
+            let weights = streams(row);
             let mut totals = [_mm256_setzero_ps(); COLUMNS];
             for block in 0..self.blocks {
                 if block % (LINE / F::BYTES).max(2) == 0 {
@@ -177,9 +190,12 @@ impl Product {
                 }
             }
             for (column, totals) in totals.into_iter().enumerate() {
-                let totals = std::mem::transmute::<__m256, [f32; ROWS]>(totals);
-                for (index, total) in totals.into_iter().enumerate() {
-                    *self.output.add(column * self.rows + row + index * apart) = total;
+                let out = self.output.add(column * self.rows + row);
+                for (index, total) in std::mem::transmute::<__m256, [f32; ROWS]>(totals)
+                    .into_iter()
+                    .enumerate()
+                {
+                    *out.add(index * apart) = total;
                 }
             }
         }
@@ -295,6 +311,11 @@ impl Tile {
         self.activations = self.activations.wrapping_add(COLUMNS * product.blocks);
         self.output = self.output.wrapping_add(COLUMNS * product.rows);
     }
+}
+
+/// One of `parts` even parts of `0..whole`.
+fn part(index: usize, parts: usize, whole: usize) -> Range<usize> {
+    index * whole / parts..(index + 1) * whole / parts
 }
 
 /// Any address will do: a prefetch never faults.

@@ -34,22 +34,22 @@ impl Rows {
     /// The half-precision number at this offset in each row.
     #[inline(always)]
     unsafe fn halves(self, offset: usize) -> __m256 {
-        let at = |row: usize| {
-            self.top
-                .add(offset + row * self.stride)
-                .cast::<i16>()
-                .read_unaligned()
-        };
-        _mm256_cvtph_ps(_mm_setr_epi16(
-            at(0),
-            at(1),
-            at(2),
-            at(3),
-            at(4),
-            at(5),
-            at(6),
-            at(7),
-        ))
+        // Each load is placed so that its row's number is already where it belongs.
+        let at =
+            |row: usize| _mm_loadu_si128(self.top.add(offset + row * (self.stride - 2)).cast());
+        let (first, second) = (
+            _mm_blend_epi16(at(0), at(1), 0x02),
+            _mm_blend_epi16(at(2), at(3), 0x08),
+        );
+        let (third, fourth) = (
+            _mm_blend_epi16(at(4), at(5), 0x20),
+            _mm_blend_epi16(at(6), at(7), 0x80),
+        );
+        let (low, high) = (
+            _mm_blend_epi32(first, second, 0b0010),
+            _mm_blend_epi32(third, fourth, 0b1000),
+        );
+        _mm256_cvtph_ps(_mm_blend_epi32(low, high, 0b1100))
     }
 
     /// The sixteen bytes at this offset in each row, as four vectors with four bytes of every row.
