@@ -217,9 +217,7 @@ def run_example(example: dict[str, str], scope: dict[str, Any]) -> bool:
         return False
     if kind == "raises":
         name = re.search(r"\b[A-Z]\w+", want)
-        expect_error(
-            lambda: eval(call, scope), source, name[0] if name else "Exception"
-        )
+        expect_error(lambda: eval(call, scope), source, name[0] if name else "Exception")
         return True
     value = leading_value(want, scope)
     if value is NOTHING:
@@ -230,9 +228,7 @@ def run_example(example: dict[str, str], scope: dict[str, Any]) -> bool:
     return True
 
 
-def check(
-    source: str, examples: list[dict[str, str]], starting: Callable[[str], None]
-) -> None:
+def check(source: str, examples: list[dict[str, str]], starting: Callable[[str], None]) -> None:
     # Registered, because dataclasses and pickle look a class's module up by name.
     module = sys.modules["candidate"] = ModuleType("candidate")
     scope = vars(module)
