@@ -18,7 +18,9 @@ impl Strength {
     pub const REVERSED: Self = Self(-1.0);
     pub const IGNORED: Self = Self(0.0);
     pub const PLAIN: Self = Self(1.0);
-    pub const DEFAULT: Self = Self(1.5);
+    pub const DEFAULT: Self = Self(1.25);
+    /// Where the unguarded blend does best.
+    pub const MILD: Self = Self(1.5);
     /// The steps that "stronger" and "weaker" walk through.
     pub const LADDER: [Self; 4] = [Self(0.5), Self::DEFAULT, Self(2.0), Self(3.0)];
     const LIMIT: f64 = 10.0;

@@ -25,7 +25,7 @@ pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
         focus,
         ..first.clone()
     };
-    let [_, mild, firm, strongest] = Strength::LADDER;
+    let (mild, [.., firm, strongest]) = (Strength::MILD, Strength::LADDER);
     let mut variants = vec![first.clone()];
     if let Ok(scene) = Scene::new(request)
         && let Some(intent) = scene.intent()

@@ -36,10 +36,10 @@ fn an_anchor_covers_exactly_its_word_in_every_encoding() {
         assert_eq!(client.capabilities["positionEncoding"], encoding);
         client.pick("scending", "Anchor \"descending\"").unwrap();
         client.pick("öße", "Anchor").unwrap();
-        assert_eq!(client.anchors(URI), ["größe×1.5", "descending×1.5"]);
+        assert_eq!(client.anchors(URI), ["größe×1.25", "descending×1.25"]);
         client.replace(URI, "🧭", "🧭é🧭");
         client.replace(URI, "sort", "排序 sort");
-        assert_eq!(client.anchors(URI), ["größe×1.5", "descending×1.5"]);
+        assert_eq!(client.anchors(URI), ["größe×1.25", "descending×1.25"]);
     }
 }
 
@@ -48,7 +48,7 @@ fn only_cr_and_lf_end_a_line() {
     let mut client = start(plugin(), "x = '\u{2028}\x0c\u{85}'\n# sum the rows\n");
     client.replace(URI, "the", "the odd");
     client.pick("odd", "Anchor \"odd\"").unwrap();
-    assert_eq!(client.anchors(URI), ["odd×1.5"]);
+    assert_eq!(client.anchors(URI), ["odd×1.25"]);
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn strengths_change_up_to_the_limit() {
 
     client.run("toggle", "sales", json!({})).unwrap();
     client.run("toggle", "shop", json!({})).unwrap();
-    assert_eq!(client.anchors(URI), ["daily×3", "every×-1", "shop×1.5"]);
+    assert_eq!(client.anchors(URI), ["daily×3", "every×-1", "shop×1.25"]);
     client.pick("Sum", "Unanchor all").unwrap();
     assert_eq!(client.anchors(URI), [""; 0]);
     assert!(
@@ -139,7 +139,7 @@ fn a_selection_keeps_to_the_words_and_a_block_cursor_takes_one() {
     client.run("mark", "q", json!({})).unwrap();
     assert_eq!(
         client.anchors(URI),
-        ["odd×1.5", "numbers×1.5", "squared×1.5"]
+        ["odd×1.25", "numbers×1.25", "squared×1.25"]
     );
 
     client.replace(URI, "# numbers", "numbers");
@@ -156,7 +156,7 @@ fn a_pinned_mark_is_a_tag_that_can_be_changed_and_removed() {
         client.text(URI),
         SALES.replace("daily", "<anchor>daily</anchor>")
     );
-    assert_eq!(client.anchors(URI), ["daily×1.5!"]);
+    assert_eq!(client.anchors(URI), ["daily×1.25!"]);
 
     client.pick("daily", "Strengthen").unwrap();
     let tagged = SALES.replace("daily", "<anchor strength=\"2\">daily</anchor>");
@@ -183,7 +183,7 @@ fn a_stock_client_sees_anchors_as_hints() {
     assert_eq!(hint["range"], buffer.range(buffer.find("daily")));
     assert_eq!(
         (&hint["severity"], &hint["message"]),
-        (&json!(4), &json!("anchor ×1.5"))
+        (&json!(4), &json!("anchor ×1.25"))
     );
     client.close(URI);
     client.expect("textDocument/publishDiagnostics", |it| {

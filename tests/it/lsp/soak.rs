@@ -36,7 +36,7 @@ impl Known {
 
     fn anchors(&self) -> Vec<String> {
         let marked = WORDS.iter().zip(self.marked).filter(|(_, marked)| *marked);
-        marked.map(|(word, _)| format!("{word}×1.5")).collect()
+        marked.map(|(word, _)| format!("{word}×1.25")).collect()
     }
 }
 

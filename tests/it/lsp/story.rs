@@ -31,7 +31,7 @@ fn marking_a_word_gives_code_that_obeys_it() {
     let stub = "def largest(numbers):\n    \"\"\"Return the second largest number.\"\"\"\n";
     let result = |code: &str| evaluate(code, "largest([4, 9, 1, 7])");
     let mut client = start(plugin(), stub);
-    // The default of 1.5 gets this right too, but 1.25 does not, and CPUs differ in rounding.
+    // A strength with a wide margin, since CPUs differ in rounding.
     client.configure(json!({ "strength": 2 }));
     let before = client.suggest(URI).unwrap();
     assert_ne!(result(&format!("{stub}{before}")), "7", "{before}");
@@ -111,5 +111,5 @@ fn explain_offers_the_ignored_word_as_an_anchor() {
     client
         .pick("Count", "\"uppercase\", which the code seems to ignore")
         .unwrap();
-    assert_eq!(client.anchors(URI), ["uppercase×1.5"]);
+    assert_eq!(client.anchors(URI), ["uppercase×1.25"]);
 }
