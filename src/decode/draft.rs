@@ -12,7 +12,7 @@ const MAX_MATCH: usize = 8;
 const MAX_DRAFT: usize = 11;
 const REMEMBERED: usize = 4;
 /// A draft must promise this much more speed, which covers rebuilding llama.cpp's graph.
-const MARGIN: f64 = 1.05;
+const MARGIN: f64 = 1.15;
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -143,7 +143,7 @@ struct StepCost {
 
 impl StepCost {
     /// Until steps of different sizes have been timed, a row is taken to cost this share of a step.
-    const PRIOR_SHARE: f64 = 0.15;
+    const PRIOR_SHARE: f64 = 0.2;
 
     fn observe(&mut self, rows: f64, mut seconds: f64) {
         if self.steps > 0.0 {
