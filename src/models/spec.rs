@@ -88,9 +88,9 @@ mod tests {
         for spec in [
             "weights/x.gguf",
             "x.gguf",
-            "./x",
-            "../x",
-            "/x",
+            "./no-model",
+            "../no-model",
+            "/no-model",
             "a/b/c",
             "~/nothing-here",
             r"C:\x",
