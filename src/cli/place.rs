@@ -99,9 +99,7 @@ pub fn mark(request: &mut Request, words: &str) -> Result<Range<usize>> {
         .context("there is no comment or docstring at the cursor to anchor words in")?;
     let comment = &text[intent.range.clone()];
     let touches = |spans: &[Range<usize>], found: &Range<usize>| {
-        spans
-            .iter()
-            .any(|span| span.start < found.end && found.start < span.end)
+        spans.iter().any(|span| text::overlaps(span, found))
     };
     let rank = |found: &Range<usize>| {
         let is_part = text[..found.start].ends_with(char::is_alphanumeric)

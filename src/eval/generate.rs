@@ -11,6 +11,7 @@ use crate::{
     complete::{self, Completion, Engine, Finish, Focus, Request, Variant},
     llama::Vocab,
     settings::{Blend, Settings},
+    text::overlaps,
 };
 
 const CONTROL_TEMPERATURE: f64 = 0.6;
@@ -270,9 +271,10 @@ impl Generator {
             text: request.text[score.range.clone()].to_owned(),
             influence: score.influence,
             ignored: score.ignored,
-            deciding: marked.anchors.iter().any(|anchor| {
-                anchor.range.start < score.range.end && score.range.start < anchor.range.end
-            }),
+            deciding: marked
+                .anchors
+                .iter()
+                .any(|anchor| overlaps(&anchor.range, &score.range)),
         });
         record.explanation = Some(Explained {
             words: words.collect(),
