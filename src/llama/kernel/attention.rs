@@ -9,7 +9,10 @@ use std::{arch::x86_64::*, cell::RefCell, ops::Range};
 
 use llama_cpp_sys_2 as sys;
 
-use super::{hook::Thread, matmul::prefetch};
+use super::{
+    hook::Thread,
+    memory::{LINE, prefetch},
+};
 
 /// Queries in a vector.
 const WIDTH: usize = 8;
@@ -232,7 +235,7 @@ impl<'a> Attention<'a> {
     unsafe fn fetch(&self, cache: &sys::ggml_tensor, head: usize, cell: Cell) {
         prefetch(
             row(cache, cell.index as usize, head),
-            (2 * self.head).div_ceil(64),
+            (2 * self.head).div_ceil(LINE),
         );
     }
 

@@ -4,33 +4,17 @@
 
 use std::arch::x86_64::*;
 
-use super::{activations::Activations, weights::Format};
-
 pub trait Dot {
-    /// Adds to each row's sum its weights times a word of activations.
-    unsafe fn add<F: Format>(sums: __m256i, weights: __m256i, word: __m256i) -> __m256i;
+    /// Adds the products of each two 16-bit integers to a 32-bit sum.
+    unsafe fn add_words(sums: __m256i, a: __m256i, b: __m256i) -> __m256i;
 
-    /// A block's sums as 32-bit integers.
+    /// Adds the products of each four bytes below 16 with four signed ones, for at most a block.
+    unsafe fn add_nibbles(sums: __m256i, nibbles: __m256i, bytes: __m256i) -> __m256i;
+
+    /// What `add_nibbles` has summed, as 32-bit integers.
     #[inline(always)]
-    unsafe fn widen<F: Format>(sums: __m256i) -> __m256i {
+    unsafe fn widen(sums: __m256i) -> __m256i {
         sums
-    }
-
-    /// Adds a finished block to each row's total.
-    #[inline(always)]
-    unsafe fn settle<F: Format>(
-        totals: __m256,
-        sums: __m256i,
-        factors: [__m256; 2],
-        block: &Activations,
-    ) -> __m256 {
-        let scales = _mm256_mul_ps(factors[0], _mm256_set1_ps(block.scale));
-        let totals = _mm256_fmadd_ps(_mm256_cvtepi32_ps(Self::widen::<F>(sums)), scales, totals);
-        if F::NIBBLES {
-            _mm256_fnmadd_ps(factors[1], _mm256_set1_ps(block.sum), totals)
-        } else {
-            totals
-        }
     }
 }
 
@@ -38,22 +22,19 @@ pub struct Avx2;
 
 impl Dot for Avx2 {
     #[inline(always)]
-    unsafe fn add<F: Format>(sums: __m256i, weights: __m256i, word: __m256i) -> __m256i {
-        in_order(if F::NIBBLES {
-            // Sixteen bits hold half a block: 16 × 15 × 127.
-            _mm256_add_epi16(sums, _mm256_maddubs_epi16(weights, word))
-        } else {
-            _mm256_add_epi32(sums, _mm256_madd_epi16(weights, word))
-        })
+    unsafe fn add_words(sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
+        in_order(_mm256_add_epi32(sums, _mm256_madd_epi16(a, b)))
     }
 
     #[inline(always)]
-    unsafe fn widen<F: Format>(sums: __m256i) -> __m256i {
-        if F::NIBBLES {
-            _mm256_madd_epi16(sums, _mm256_set1_epi16(1))
-        } else {
-            sums
-        }
+    unsafe fn add_nibbles(sums: __m256i, nibbles: __m256i, bytes: __m256i) -> __m256i {
+        // Sixteen bits hold half a block: 16 × 15 × 127.
+        in_order(_mm256_add_epi16(sums, _mm256_maddubs_epi16(nibbles, bytes)))
+    }
+
+    #[inline(always)]
+    unsafe fn widen(sums: __m256i) -> __m256i {
+        _mm256_madd_epi16(sums, _mm256_set1_epi16(1))
     }
 }
 
@@ -69,12 +50,13 @@ pub struct AvxVnni;
 
 impl Dot for AvxVnni {
     #[inline(always)]
-    unsafe fn add<F: Format>(sums: __m256i, weights: __m256i, word: __m256i) -> __m256i {
-        if F::NIBBLES {
-            _mm256_dpbusd_avx_epi32(sums, weights, word)
-        } else {
-            _mm256_dpwssd_avx_epi32(sums, weights, word)
-        }
+    unsafe fn add_words(sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
+        _mm256_dpwssd_avx_epi32(sums, a, b)
+    }
+
+    #[inline(always)]
+    unsafe fn add_nibbles(sums: __m256i, nibbles: __m256i, bytes: __m256i) -> __m256i {
+        _mm256_dpbusd_avx_epi32(sums, nibbles, bytes)
     }
 }
 
@@ -82,11 +64,12 @@ pub struct Avx512Vnni;
 
 impl Dot for Avx512Vnni {
     #[inline(always)]
-    unsafe fn add<F: Format>(sums: __m256i, weights: __m256i, word: __m256i) -> __m256i {
-        if F::NIBBLES {
-            _mm256_dpbusd_epi32(sums, weights, word)
-        } else {
-            _mm256_dpwssd_epi32(sums, weights, word)
-        }
+    unsafe fn add_words(sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
+        _mm256_dpwssd_epi32(sums, a, b)
+    }
+
+    #[inline(always)]
+    unsafe fn add_nibbles(sums: __m256i, nibbles: __m256i, bytes: __m256i) -> __m256i {
+        _mm256_dpbusd_epi32(sums, nibbles, bytes)
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use llama_cpp_sys_2::{ggml_tensor, ggml_threadpool};
 
-use super::{attention::Attention, matmul::Product};
+use super::{attention::Attention, product::Product};
 
 /// ggml's private `ggml_compute_params`, which the exact pin on the sys crate keeps true.
 #[repr(C)]

@@ -13,11 +13,15 @@ mod dot;
 #[cfg(own_kernel)]
 mod hook;
 #[cfg(own_kernel)]
-mod matmul;
+mod memory;
+#[cfg(own_kernel)]
+mod panel;
+#[cfg(own_kernel)]
+mod product;
+#[cfg(own_kernel)]
+mod rowwise;
 #[cfg(all(test, own_kernel))]
 mod tests;
-#[cfg(own_kernel)]
-mod weights;
 
 use std::{
     ffi::CStr,
@@ -31,10 +35,12 @@ use llama_cpp_sys_2 as sys;
 use crate::settings::Kernel;
 
 /// The formats of weights that the kernels multiply.
-const FORMATS: [sys::ggml_type; 3] = [
+const FORMATS: [sys::ggml_type; 5] = [
     sys::GGML_TYPE_Q8_0,
     sys::GGML_TYPE_Q4_0,
     sys::GGML_TYPE_Q4_K,
+    sys::GGML_TYPE_Q5_K,
+    sys::GGML_TYPE_Q6_K,
 ];
 
 /// An instruction set that the kernels are compiled for.

@@ -130,32 +130,52 @@ impl Drop for Graph {
 }
 
 #[test]
-fn products_match_ggml() {
+fn products_are_as_near_the_truth_as_ggmls() {
     let mut random = fastrand::Rng::with_seed(1);
-    // ggml rounds the activations for Q4_K with one scale for 256 values, more coarsely than we do.
-    for (format, unit, tolerance) in [
-        (sys::GGML_TYPE_Q8_0, 32, 1e-5),
-        (sys::GGML_TYPE_Q4_0, 32, 1e-5),
-        (sys::GGML_TYPE_Q4_K, 256, 3e-2),
+    for (format, unit, widest) in [
+        (sys::GGML_TYPE_Q8_0, 32, 128),
+        (sys::GGML_TYPE_Q4_0, 32, 128),
+        (sys::GGML_TYPE_Q4_K, 256, 128),
+        (sys::GGML_TYPE_Q5_K, 256, 4),
+        (sys::GGML_TYPE_Q6_K, 256, 4),
     ] {
-        for columns in (1..=20).chain([33, 128]) {
-            let (width, rows) = (unit * random.usize(1..1280 / unit), 16 * random.usize(1..7));
+        let batches = [1, 2, 3, 4].into_iter().chain(1..=20).chain([33, 128]);
+        for (round, columns) in batches.filter(|columns| *columns <= widest).enumerate() {
+            let (width, rows) = (unit * random.usize(1..2560 / unit), 16 * random.usize(1..7));
             let graph = Graph::new();
-            let weight = |at: usize| (random.f32() - 0.5) * (1 + at / 32 % 5) as f32;
+            let weight = |at: usize| (random.f32() - 0.5) * (1 + at / 16 % 5) as f32;
             let weights = graph.tensor(format, [width, rows, 1], weight);
-            // Some blocks are all zero, and others have an outlier.
-            let size = |at: usize| [1.0, 0.0, 1.0 + 5.0 * f32::from(at % 32 == 3)][at / 32 % 3];
+            // Some blocks are all zero and others have an outlier, in real models a huge one.
+            let outlier = [5.0, 1.0, 3000.0][round % 3];
+            let size = |at: usize| match at % width {
+                3 => outlier,
+                at => [1.0, 0.0, 1.0 + 5.0 * f32::from(at % 32 == 3)][at / 32 % 3],
+            };
             let input = graph.tensor(sys::GGML_TYPE_F32, [width, columns, 1], |at| {
                 (random.f32() - 0.5) * size(at)
             });
             // SAFETY: the shapes agree.
-            let op = unsafe { sys::ggml_mul_mat(graph.0, weights, input) };
-            graph.check(
-                op,
-                1 + columns % 2,
-                tolerance,
-                &format!("format {format}, {rows}×{width} by {columns}"),
-            );
+            let (op, unrounded) = unsafe {
+                let floats = sys::ggml_cast(graph.0, weights, sys::GGML_TYPE_F32);
+                let product = |weights| sys::ggml_mul_mat(graph.0, weights, input);
+                (product(weights), product(floats))
+            };
+            let (truth, _) = graph.compute(unrounded, Kernel::Off, 1);
+            let error = |result: &[f32]| {
+                let squares = result.iter().zip(&truth).map(|(a, b)| (a - b).powi(2));
+                squares.sum::<f32>().sqrt()
+            };
+            let allowed = 1.25 * error(&graph.compute(op, Kernel::Off, 1).0);
+            for kernel in kernels() {
+                let (result, taken) = graph.compute(op, kernel, 1 + round / 2 % 2);
+                let case = format!("{kernel:?}, format {format}, {rows}×{width} by {columns}");
+                assert!(taken, "{case}");
+                assert!(
+                    error(&result) <= allowed,
+                    "{case}: {} > {allowed}",
+                    error(&result)
+                );
+            }
         }
     }
 }

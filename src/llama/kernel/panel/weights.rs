@@ -3,12 +3,8 @@
 //! A vector holds a few neighbouring values from each of eight rows, so a product needs no sum
 //! across a vector. The weights stay where they are mapped, and are transposed in registers.
 
-#![allow(unsafe_op_in_unsafe_fn)]
-
 use std::arch::x86_64::*;
 
-/// Values in a block, all with one scale.
-pub const BLOCK: usize = 32;
 /// Rows in a vector.
 pub const ROWS: usize = 8;
 
@@ -20,17 +16,6 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// Starts fetching this offset in each row. It may lie past their ends.
-    #[inline(always)]
-    pub unsafe fn prefetch(self, offset: usize) {
-        for row in 0..ROWS {
-            _mm_prefetch(
-                self.top.wrapping_add(offset + row * self.stride).cast(),
-                _MM_HINT_T0,
-            );
-        }
-    }
-
     /// The half-precision number at this offset in each row.
     #[inline(always)]
     unsafe fn halves(self, offset: usize) -> __m256 {
