@@ -4,7 +4,7 @@ mod examples;
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use serde_json::json;
 
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     complete::{Completion, Request},
     sandbox::{self, Job, Tool},
     settings::Settings,
-    syntax::{self, Intent, Language},
+    syntax::{Intent, Language},
 };
 
 /// One candidate's limits for all its examples.
@@ -30,8 +30,26 @@ pub enum Verdict {
 }
 
 /// Whether there is anything to check this intent's code with. Runs nothing.
-pub fn is_available(text: &str, language: Language, intent: &Intent, settings: &Settings) -> bool {
+pub fn is_available(
+    text: &str,
+    language: Language,
+    intent: Option<&Intent>,
+    settings: &Settings,
+) -> bool {
     command(language, settings).is_some() || !examples_of(text, language, intent).is_empty()
+}
+
+/// The error for code that there is nothing to check with.
+pub fn unavailable(language: Language) -> Error {
+    let remedy = if is_python(language) {
+        "Add an example such as `f(1) == 2` to the comment, or set"
+    } else {
+        "Set"
+    };
+    let id = language.id();
+    anyhow!(
+        "There is nothing to check the code with. {remedy} `checkCommands.{id}` in your config file."
+    )
 }
 
 /// Tries the candidates in order. Fails if there is nothing to check them with, or no sandbox.
@@ -42,17 +60,8 @@ pub fn first_passing(
     cancel: &Cancel,
 ) -> Result<Verdict> {
     let sources = sources(request, candidates);
-    let failures = run(request, &sources, settings, true, cancel)?.with_context(|| {
-        format!(
-            "nothing to check the code with: {}set `checkCommands.{}` in your config file",
-            if is_python(request.language) {
-                "add an example such as `f(1) == 2` to the comment, or "
-            } else {
-                ""
-            },
-            request.language.id()
-        )
-    })?;
+    let failures = run(request, &sources, settings, true, cancel)?
+        .ok_or_else(|| unavailable(request.language))?;
     if let Some(index) = failures.iter().position(Option::is_none) {
         return Ok(Verdict::Passed(index));
     }
@@ -94,7 +103,7 @@ fn run(
     first_only: bool,
     cancel: &Cancel,
 ) -> Result<Option<Vec<Option<String>>>> {
-    let (text, language, cursor) = (&*request.text, request.language, request.cursor);
+    let language = request.language;
     if let Some(command) = command(language, settings) {
         let mut failures = Vec::new();
         for source in sources {
@@ -105,12 +114,7 @@ fn run(
         }
         return Ok(Some(failures));
     }
-    let intent = if request.regenerate {
-        syntax::hole(text, language, cursor).map(|hole| hole.intent)
-    } else {
-        syntax::site(text, language, cursor).intent
-    };
-    let examples = intent.map_or(Vec::new(), |intent| examples_of(text, language, &intent));
+    let examples = examples_of(&request.text, language, request.intent().as_ref());
     if examples.is_empty() {
         return Ok(None);
     }
@@ -121,12 +125,9 @@ fn is_python(language: Language) -> bool {
     language.id() == "python"
 }
 
-fn examples_of(text: &str, language: Language, intent: &Intent) -> Vec<examples::Example> {
-    if is_python(language) {
-        examples::parse(&text[intent.range.clone()])
-    } else {
-        Vec::new()
-    }
+fn examples_of(text: &str, language: Language, intent: Option<&Intent>) -> Vec<examples::Example> {
+    let intent = intent.filter(|_| is_python(language));
+    intent.map_or(Vec::new(), |it| examples::parse(&text[it.range.clone()]))
 }
 
 fn command(language: Language, settings: &Settings) -> Option<&[String]> {

@@ -3,7 +3,7 @@ use std::net::{TcpListener, TcpStream};
 use super::*;
 
 fn request(text: &str, language: &str) -> Request {
-    Request::new(text, text.len(), Language::detect(language, Path::new("")))
+    Request::new(text, text.len(), Language::named(language))
 }
 
 /// What each body makes of `f`'s examples, in a file that starts with `head`.

@@ -2,14 +2,15 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
+use serde_json::json;
 
-use super::place::Place;
+use super::{place::Place, stream::stream};
 use crate::{
     cancel::Cancel,
     check::{self, Verdict},
-    complete::{Completion, Finish, Stats},
+    complete::{Finish, Stats},
 };
 
 #[derive(clap::Args)]
@@ -38,6 +39,13 @@ struct Report {
 pub fn run(args: Args) -> Result<()> {
     let (request, line_ending) = args.place.request()?;
     let settings = args.place.settings()?;
+    if args.check {
+        let (language, intent) = (request.language, request.intent());
+        ensure!(
+            check::is_available(&request.text, language, intent.as_ref(), &settings),
+            check::unavailable(language)
+        );
+    }
     let mut engine = super::engine(&settings)?;
     let (cancel, mut out) = (Cancel::default(), io::stdout().lock());
 
@@ -52,74 +60,27 @@ pub fn run(args: Args) -> Result<()> {
     } else if args.json {
         vec![engine.complete(&request, &settings, &cancel, &mut |_| {})?]
     } else {
-        let mut stream = Stream::new(&cancel, |text| {
-            write!(out, "{}", line_ending.restore(text)).and_then(|()| out.flush())
-        });
-        let result = engine.complete(&request, &settings, &cancel, &mut |text| stream.show(text));
-        stream.finish()?;
-        return result.map(drop);
+        return stream(&mut engine, &request, &settings, line_ending, &mut out).map(drop);
     };
 
-    let count = completions.len();
-    for (
-        index,
-        Completion {
-            text,
-            finish,
-            stats,
-            ..
-        },
-    ) in completions.into_iter().enumerate()
-    {
-        let text = line_ending.restore(&text);
+    for (index, completion) in completions.iter().enumerate() {
+        let text = line_ending.restore(&completion.text);
         if args.json {
+            let (finish, stats) = (completion.finish, completion.stats);
             writeln!(
                 out,
                 "{}",
-                serde_json::to_string(&Report {
+                json!(Report {
                     text,
                     finish,
                     stats
-                })?
+                })
             )?;
         } else if args.alternatives {
-            writeln!(out, "── {} of {count} ──\n{text}", index + 1)?;
+            writeln!(out, "── {} of {} ──\n{text}", index + 1, completions.len())?;
         } else {
             write!(out, "{text}")?;
         }
     }
     Ok(out.flush()?)
-}
-
-/// Writes a growing text a piece at a time, and stops the model if the reader goes away.
-pub struct Stream<'a, W> {
-    cancel: &'a Cancel,
-    write: W,
-    written: usize,
-    result: io::Result<()>,
-}
-
-impl<'a, W: FnMut(&str) -> io::Result<()>> Stream<'a, W> {
-    pub fn new(cancel: &'a Cancel, write: W) -> Self {
-        Self {
-            cancel,
-            write,
-            written: 0,
-            result: Ok(()),
-        }
-    }
-
-    pub fn show(&mut self, text: &str) {
-        if let Some(new) = text.get(self.written..) {
-            self.written = text.len();
-            if let Err(error) = (self.write)(new) {
-                self.result = Err(error);
-                self.cancel.cancel();
-            }
-        }
-    }
-
-    pub fn finish(self) -> io::Result<()> {
-        self.result
-    }
 }

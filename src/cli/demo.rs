@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use console::style;
 
-use super::{complete::Stream, place::mark};
+use super::{place::mark, stream::stream};
 use crate::{
-    anchor::Strength, cancel::Cancel, complete::Request, settings::Settings, syntax::Language,
+    anchor::Strength, complete::Request, settings::Settings, syntax::Language, text::LineEnding,
 };
 
 #[derive(clap::Args)]
@@ -44,9 +44,9 @@ pub fn run(args: Args) -> Result<()> {
         ..anchored.clone()
     };
     let mut engine = super::engine(&anchored)?;
-    let (cancel, mut out) = (Cancel::default(), io::stdout().lock());
+    let mut out = io::stdout().lock();
     for (text, word) in INTENTS {
-        let mut request = Request::new(*text, text.len(), Language::detect("python", "".as_ref()));
+        let mut request = Request::new(*text, text.len(), Language::named("python"));
         let range = mark(&mut request, word)?;
         let highlighted = style(word).bold().yellow().underlined();
         write!(
@@ -64,13 +64,8 @@ pub fn run(args: Args) -> Result<()> {
             writeln!(out, "  {}", title.bold())?;
             // Neither run may profit from the other.
             engine.clear();
-            let mut stream = Stream::new(&cancel, |text| {
-                write!(out, "{text}").and_then(|()| out.flush())
-            });
-            let completion =
-                engine.complete(&request, settings, &cancel, &mut |text| stream.show(text));
-            stream.finish()?;
-            let speed = completion?.stats.tokens_per_second().unwrap_or(0.0);
+            let completion = stream(&mut engine, &request, settings, LineEnding::Lf, &mut out)?;
+            let speed = completion.stats.tokens_per_second().unwrap_or(0.0);
             writeln!(
                 out,
                 "\n    {}",

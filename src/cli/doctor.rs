@@ -44,12 +44,8 @@ pub fn run() -> Result<()> {
     report("machine", &format!("{} cores, {memory}", hardware.cores))?;
     report("CPU kernel", &llama::kernel_name(settings)?)?;
 
-    let spec = super::model_spec(settings)?;
-    ensure!(
-        models::is_local(spec),
-        "{spec} is not installed; run `anchor-ls model pull {spec}`"
-    );
-    let path = super::model::pull_with_bars(spec)?;
+    models::ensure_local(&settings.model)?;
+    let path = super::model_path(settings)?;
     report("model", &path.display().to_string())?;
     let mut engine = Engine::load(&path, settings, &mut |_| {})?;
     let info = engine.info();
@@ -60,7 +56,7 @@ pub fn run() -> Result<()> {
     report("prompt format", &info.format)?;
 
     let text = "def mean(numbers):\n    \"\"\"Return the arithmetic mean.\"\"\"\n";
-    let request = Request::new(text, text.len(), Language::detect("python", "".as_ref()));
+    let request = Request::new(text, text.len(), Language::named("python"));
     let brief = Settings {
         max_tokens: 16,
         ..settings.clone()

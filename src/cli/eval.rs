@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::{
     anchor::Strength,
     eval::{self, Generator, Harness, Header, Plan, Record, Report, Results, Task},
-    llama::Vocab,
+    models,
     settings::Blend,
 };
 
@@ -157,9 +157,8 @@ fn generator(args: &Args) -> Result<(Generator, Header)> {
         one_by_one: options.one_by_one,
         explain: options.explain,
     };
-    let model = super::model_spec(&settings)?;
     let header = Header {
-        model: model.to_owned(),
+        model: models::chosen(&settings.model).to_owned(),
         settings: json!({
             "strength": settings.strength,
             "blend": settings.blend,
@@ -173,11 +172,9 @@ fn generator(args: &Args) -> Result<(Generator, Header)> {
         cpu_seconds: args.timeout,
         plus: false,
     };
-    let vocab = Vocab::load(&super::model::pull_with_bars(model)?)?;
     Ok((
         Generator {
             engine,
-            vocab,
             settings,
             plan,
         },

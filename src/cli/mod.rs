@@ -6,17 +6,19 @@ mod demo;
 mod doctor;
 mod eval;
 mod explain;
-pub mod model;
+mod model;
 mod place;
+mod stream;
 
-use std::{io, process::ExitCode};
+use std::{io, path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     complete::Engine,
-    llama, models,
+    llama,
+    models::{self, Precision},
     settings::{self, Settings},
 };
 
@@ -95,21 +97,16 @@ fn settings(model: Option<&str>) -> Settings {
     resolved.settings
 }
 
-/// The model that the settings name, or else the best one installed.
-fn model_spec(settings: &Settings) -> Result<&str> {
-    if !settings.model.is_empty() {
-        return Ok(&settings.model);
+/// The GGUF of the model that the settings stand for. Only a model that they name is downloaded.
+fn model_path(settings: &Settings) -> Result<PathBuf> {
+    if settings.model.is_empty() {
+        models::ensure_local("")?;
     }
-    let best = models::best_installed().with_context(|| {
-        let name = &models::recommended(&llama::hardware()).name;
-        format!("no model is installed; run `anchor-ls model pull {name}`")
-    })?;
-    Ok(&best.name)
+    model::pull(models::chosen(&settings.model), Precision::Q8_0)
 }
 
 fn engine(settings: &Settings) -> Result<Engine> {
-    let path = model::pull_with_bars(model_spec(settings)?)?;
-    let engine = Engine::load(&path, settings, &mut |_| {})?;
+    let engine = Engine::load(&model_path(settings)?, settings, &mut |_| {})?;
     if let Some(notice) = engine.info().notice {
         eprintln!("warning: {notice}");
     }

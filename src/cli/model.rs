@@ -44,8 +44,7 @@ pub fn run(args: Args) -> Result<()> {
     match args.action {
         Action::List => list(),
         Action::Pull { model, unquantized } => {
-            let spec =
-                model.unwrap_or_else(|| models::recommended(&llama::hardware()).name.clone());
+            let spec = model.unwrap_or_else(|| models::recommended().name.clone());
             let path = pull(
                 &spec,
                 if unquantized {
@@ -69,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn list() -> Result<()> {
-    let recommended = models::recommended(&llama::hardware());
+    let recommended = models::recommended();
     let mut out = io::stdout().lock();
     let mut row = |name: &str, size: &str, status: &str, license: &str, description: &str| {
         writeln!(
@@ -97,11 +96,7 @@ fn list() -> Result<()> {
 }
 
 /// [`models::pull`], showing its progress on stderr.
-pub fn pull_with_bars(spec: &str) -> Result<PathBuf> {
-    pull(spec, Precision::Q8_0)
-}
-
-fn pull(spec: &str, precision: Precision) -> Result<PathBuf> {
+pub fn pull(spec: &str, precision: Precision) -> Result<PathBuf> {
     let working = ProgressStyle::with_template(
         "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}",
     )?;

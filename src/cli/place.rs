@@ -138,7 +138,7 @@ mod tests {
     #[test]
     fn a_mark_prefers_the_whole_word_in_the_comment() {
         let text = "def odd(xs):\n    \"\"\"Sum the oddly odd numbers.\"\"\"\n";
-        let mut request = Request::new(text, text.len(), Language::detect("python", "".as_ref()));
+        let mut request = Request::new(text, text.len(), Language::named("python"));
         assert_eq!(
             mark(&mut request, "odd").unwrap().start,
             text.rfind("odd").unwrap()

@@ -14,7 +14,6 @@ use crate::{
 
 const CANDIDATES: usize = 9;
 const PROSE_PARTS: usize = 3;
-const SAMPLE_TEMPERATURE: f64 = 0.6;
 
 /// The ways to decode a request, starting with the first suggestion's.
 pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
@@ -57,14 +56,9 @@ pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
         }
         variants.extend(more.into_iter().filter(|variant| *variant != first));
     }
-    let samples = (1..).map(|draw| Variant {
-        temperature: SAMPLE_TEMPERATURE,
-        seed: first.seed.wrapping_add(draw),
-        ..first.clone()
-    });
     variants
         .into_iter()
-        .chain(samples)
+        .chain(first.samples())
         .take(CANDIDATES)
         .collect()
 }

@@ -74,6 +74,10 @@ impl Engine {
         fixed(settings) == fixed(&self.loaded_with)
     }
 
+    pub fn vocab(&self) -> &Vocab {
+        &self.vocab
+    }
+
     pub fn info(&self) -> Info {
         self.info.clone()
     }

@@ -22,7 +22,7 @@ pub use self::{
 use crate::{
     anchor::{Anchor, Strength},
     settings::{Blend, Settings},
-    syntax::Language,
+    syntax::{Intent, Language},
 };
 pub use crate::{decode::Finish, prompt::Neighbour};
 
@@ -52,6 +52,11 @@ impl Request {
             neighbours: Vec::new(),
             regenerate: false,
         }
+    }
+
+    /// The intent that the code is for.
+    pub fn intent(&self) -> Option<Intent> {
+        scene::Scene::new(self).ok()?.intent().cloned()
     }
 }
 
@@ -103,6 +108,15 @@ impl Variant {
             temperature: settings.temperature,
             seed: settings.seed,
         }
+    }
+
+    /// This variant sampled, with one seed after another.
+    pub fn samples(&self) -> impl Iterator<Item = Self> {
+        (1..).map(|draw| Self {
+            temperature: 0.6,
+            seed: self.seed.wrapping_add(draw),
+            ..self.clone()
+        })
     }
 }
 

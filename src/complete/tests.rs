@@ -27,7 +27,7 @@ struct Fixture {
 impl Fixture {
     fn new(python: &str, model: impl FnOnce(&Arc<Vocab>) -> Scripted) -> Self {
         let (vocab, settings) = (tiny(Family::Plain).vocab().clone(), Settings::default());
-        let (model, language) = (model(&vocab), Language::detect("python", "".as_ref()));
+        let (model, language) = (model(&vocab), Language::named("python"));
         Self {
             calls: model.calls.clone(),
             engine: Engine::with_lanes(vocab.clone(), Box::new(model), &settings),

@@ -9,12 +9,10 @@ use crate::{
     cancel::Cancel,
     check,
     complete::{self, Completion, Engine, Finish, Focus, Request, Variant},
-    llama::Vocab,
     settings::{Blend, Settings},
     text::overlaps,
 };
 
-const CONTROL_TEMPERATURE: f64 = 0.6;
 /// How many of the words that explain offers are anchored.
 pub const OFFERED: usize = 2;
 pub const TOGETHER: &str = "candidates together";
@@ -34,7 +32,6 @@ pub struct Plan {
 
 pub struct Generator {
     pub engine: Engine,
-    pub vocab: Vocab,
     pub settings: Settings,
     pub plan: Plan,
 }
@@ -87,12 +84,7 @@ impl Generator {
         }
         if self.plan.control {
             let plain = &rows[0].1;
-            let sample = |draw| Variant {
-                temperature: CONTROL_TEMPERATURE,
-                seed: plain.seed.wrapping_add(draw),
-                ..plain.clone()
-            };
-            let samples = (1..candidates.len() as u64).map(sample);
+            let samples = plain.samples().take(candidates.len() - 1);
             let variants: Vec<_> = [plain.clone()].into_iter().chain(samples).collect();
             let drawn = self.decode(request, &variants[1..], "control", &mut record)?;
             let completions = [&all[..1], &drawn].concat();
@@ -207,7 +199,7 @@ impl Generator {
             temperature: variant.temperature,
             seed: variant.seed,
             text: completion.text.clone(),
-            tokens: self.vocab.tokenize(&completion.text).len(),
+            tokens: self.engine.vocab().tokenize(&completion.text).len(),
             cut: completion.finish == Finish::Limit,
             score: Some(completion.score).filter(|score| score.is_finite()),
             rank: None,

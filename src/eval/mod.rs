@@ -22,6 +22,7 @@ pub use self::{
     plot::plot,
     report::Report,
     results::{Header, Record, Results},
+    stats::median,
     task::{Task, load, sample},
 };
 

@@ -20,7 +20,7 @@ use super::harness::Dialect;
 use crate::{
     anchor::{Anchor, Strength},
     complete::Request,
-    syntax::Language,
+    syntax::{Language, is_word},
     text,
 };
 
@@ -184,7 +184,7 @@ impl Task {
             LazyLock::new(|| Regex::new(r"(?m)^def\s+(\w+)\s*\(.*:").unwrap());
         let code = text::normalize(&row.code.context("an MBPP task needs its `code`")?).0;
         let example = row.test_list[0].trim();
-        let mut words = example.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let mut words = example.split(|c| !is_word(c));
         let signature = words
             .find_map(|word| DEF.captures_iter(&code).find(|def| &def[1] == word))
             .context("the first test calls no function of `code`")?;
@@ -215,7 +215,7 @@ impl Task {
 
     /// The file as an editor would hold it: the braces are closed, and the cursor is between them.
     pub fn request(&self) -> Request {
-        let language = Language::detect(self.dialect.id(), Path::new(""));
+        let language = Language::named(self.dialect.id());
         let text = format!("{}{}", self.prompt, self.closers());
         let mut request = Request::new(text, self.prompt.len(), language);
         let marked = |range| Anchor {

@@ -14,7 +14,7 @@ use super::{
     progress::Progress,
     protocol::{State, Status},
 };
-use crate::{cancel::Cancel, complete::Engine, llama, models, settings::Settings};
+use crate::{cancel::Cancel, complete::Engine, models, settings::Settings};
 
 /// There is no working model, and the user has been told why.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -78,7 +78,7 @@ impl Loader {
     /// Looks afresh at what is installed, and reports the outcome.
     pub fn reload(&mut self, settings: &Settings) {
         self.failed = None;
-        if choose(settings) != self.name {
+        if models::chosen(&settings.model) != self.name {
             self.unload();
         }
         if self.engine(settings).is_ok() {
@@ -96,7 +96,7 @@ impl Loader {
     }
 
     fn attempt(&mut self) -> Result<Engine, Unavailable> {
-        self.name = choose(&self.settings);
+        self.name = models::chosen(&self.settings.model).to_owned();
         let file = models::installed(&self.name).ok().flatten();
         let attempt = Attempt {
             name: self.name.clone(),
@@ -116,20 +116,10 @@ impl Loader {
     }
 
     fn load(&self) -> Result<Engine, Unavailable> {
-        let name = &self.name;
-        if !models::is_local(name) {
-            let size = models::catalog().iter().find(|it| it.name == *name);
-            let size = size.map(|it| format!(" ({:.1} GB)", it.size_bytes as f64 / 1e9));
-            let problem = match self.settings.model.as_str() {
-                "" => "No model is installed",
-                _ => "The model in the `model` setting is not installed",
-            };
-            let size = size.unwrap_or_default();
-            return Err(Unavailable {
-                state: State::NoModel,
-                message: format!("{problem}. Run `anchor-ls model pull {name}`{size}."),
-            });
-        }
+        models::ensure_local(&self.settings.model).map_err(|error| Unavailable {
+            state: State::NoModel,
+            message: error.to_string(),
+        })?;
         let engine = self.load_local().map_err(|error| Unavailable {
             state: State::Error,
             message: format!("Cannot load the model; check the `model` setting: {error:#}"),
@@ -151,26 +141,9 @@ impl Loader {
             });
         };
         advance(0.0);
-        let importing = &mut |it: models::Progress| advance(fraction(&it));
+        let importing = &mut |it: models::Progress| advance(it.fraction());
         let path: PathBuf = models::pull(&self.name, importing, &self.stopping)?;
         Engine::load(&path, &self.settings, &mut |it| advance(it.into()))
             .with_context(|| path.display().to_string())
     }
-}
-
-pub fn fraction(progress: &models::Progress) -> f64 {
-    progress.done as f64 / progress.total.max(1) as f64
-}
-
-pub fn recommended() -> &'static str {
-    &models::recommended(&llama::hardware()).name
-}
-
-/// The model that is set, else the best one installed, else the one to offer.
-pub fn choose(settings: &Settings) -> String {
-    match settings.model.as_str() {
-        "" => models::best_installed().map_or_else(recommended, |it| &it.name),
-        model => model,
-    }
-    .to_owned()
 }

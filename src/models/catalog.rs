@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::llama::Hardware;
+use crate::llama::{self, Hardware};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,8 +41,12 @@ pub fn catalog() -> &'static [Entry] {
     &CATALOG.model
 }
 
-/// The best model that this hardware runs at an interactive speed.
-pub fn recommended(hardware: &Hardware) -> &'static Entry {
+/// The best model that this machine runs at an interactive speed.
+pub fn recommended() -> &'static Entry {
+    recommended_for(&llama::hardware())
+}
+
+fn recommended_for(hardware: &Hardware) -> &'static Entry {
     const GB: u64 = 1_000_000_000;
     let suits = |least: &Machine| {
         hardware.cores >= least.cores
@@ -75,7 +79,7 @@ mod tests {
                 memory_bytes: memory_gib << 30,
                 gpu_memory_bytes: gpu_gib << 30,
             };
-            assert_eq!(recommended(&hardware).name, name);
+            assert_eq!(recommended_for(&hardware).name, name);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, ErrorKind},
-    path::Path,
+    path::{Path, PathBuf},
     thread,
     time::Duration,
 };
@@ -32,6 +32,14 @@ pub fn create_parent(path: &Path) -> Result<()> {
     path.parent()
         .map_or(Ok(()), fs::create_dir_all)
         .map_err(unwritable(path))
+}
+
+/// Replaces a leading `~`. Editors pass settings on without a shell to do that.
+pub fn expand_home(path: &Path) -> Result<PathBuf> {
+    Ok(match path.strip_prefix("~") {
+        Ok(rest) => etcetera::home_dir()?.join(rest),
+        Err(_) => path.to_owned(),
+    })
 }
 
 /// Whether there was anything to remove.

@@ -29,6 +29,12 @@ pub struct Progress {
     pub total: u64,
 }
 
+impl Progress {
+    pub fn fraction(&self) -> f64 {
+        self.done as f64 / self.total.max(1) as f64
+    }
+}
+
 /// The caller's side of a pull: it hears of progress, and may stop the work.
 struct Watcher<'a> {
     progress: &'a mut dyn FnMut(Progress),
@@ -98,16 +104,36 @@ pub fn installed(spec: &str) -> Result<Option<PathBuf>> {
     })
 }
 
-/// Whether [`pull`] would finish, or fail, without the network.
-pub fn is_local(spec: &str) -> bool {
-    !matches!(State::of(spec, Precision::Q8_0), Ok(State::Download(..)))
+/// The model that a `model` setting stands for. An empty one takes the best that is installed, or
+/// else the one to offer.
+pub fn chosen(setting: &str) -> &str {
+    if !setting.is_empty() {
+        return setting;
+    }
+    let is_ready = |entry: &&Entry| matches!(installed(&entry.name), Ok(Some(_)));
+    &catalog()
+        .iter()
+        .find(is_ready)
+        .unwrap_or_else(recommended)
+        .name
 }
 
-/// The best model of the catalog that is ready.
-pub fn best_installed() -> Option<&'static Entry> {
-    catalog()
-        .iter()
-        .find(|entry| matches!(installed(&entry.name), Ok(Some(_))))
+/// Fails with what to run if the model that a setting stands for would have to be downloaded.
+pub fn ensure_local(setting: &str) -> Result<()> {
+    let name = chosen(setting);
+    if !matches!(State::of(name, Precision::Q8_0), Ok(State::Download(..))) {
+        return Ok(());
+    }
+    let problem = match setting {
+        "" => "No model is installed",
+        _ => "The model in the `model` setting is not installed",
+    };
+    let entry = catalog().iter().find(|entry| entry.name == name);
+    let size = entry.map(|entry| format!(" ({:.1} GB)", entry.size_bytes as f64 / 1e9));
+    bail!(
+        "{problem}. Run `anchor-ls model pull {name}`{}.",
+        size.unwrap_or_default()
+    )
 }
 
 /// The model's GGUF, downloaded and imported if the cache lacks it.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::{catalog, hub::Repository};
+use super::{catalog, disk, hub::Repository};
 
 #[derive(Debug, PartialEq)]
 pub enum Spec {
@@ -26,11 +26,7 @@ impl Spec {
             return Ok(Self::Hub(repository, entry.file.clone()));
         }
 
-        // Editors pass settings on without a shell to expand them.
-        let path = match spec.strip_prefix("~/") {
-            Some(rest) => etcetera::home_dir()?.join(rest),
-            None => PathBuf::from(spec),
-        };
+        let path = disk::expand_home(spec.as_ref())?;
         if path.is_dir() {
             return Ok(Self::Folder(path.canonicalize()?));
         }

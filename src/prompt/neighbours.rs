@@ -88,7 +88,7 @@ fn definitions(text: &Arc<str>, language: Language) -> Rc<[Definition]> {
 }
 
 fn identifiers<'a>(texts: &[&'a str]) -> HashSet<&'a str> {
-    let split = |text: &&'a str| text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let split = |text: &&'a str| text.split(|c| !syntax::is_word(c));
     texts
         .iter()
         .flat_map(split)

@@ -10,7 +10,7 @@ use crate::{
 };
 
 fn python() -> Language {
-    Language::detect("python", "".as_ref())
+    Language::named("python")
 }
 
 /// The full lane's tokens and then the tokens with `word` masked, each followed by the healed text's.

@@ -22,6 +22,11 @@ impl Language {
         Self(spec.unwrap_or(&UNKNOWN))
     }
 
+    /// Goes by the id alone.
+    pub fn named(id: &str) -> Self {
+        Self::detect(id, Path::new(""))
+    }
+
     /// The language's id in LSP.
     pub fn id(self) -> &'static str {
         self.0.ids[0]
@@ -137,7 +142,8 @@ pub(super) const CLAUSES: Words = &[
     "where", "then",
 ];
 
-pub(super) fn is_word(c: char) -> bool {
+/// Whether a character can be part of an identifier.
+pub fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 

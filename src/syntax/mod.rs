@@ -22,10 +22,10 @@ mod tests;
 mod window;
 
 pub use comment::{Intent, intent_at};
-pub use ending::{Ending, Fit};
+pub use ending::{Ending, Fit, without_repeat};
 pub use grammar::fits;
 pub use hole::{Hole, hole};
-pub use language::Language;
+pub use language::{Language, is_word};
 pub use outline::{Definition, Outline, definitions, outline};
 pub use site::{Site, site};
 pub use tags::{Tag, tags};

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
 
 use super::*;
 use crate::anchor::Anchor;
@@ -148,11 +148,7 @@ fn pick(text: &str, a: prop::sample::Index, b: prop::sample::Index) -> Range<usi
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn the_text_equals_the_clients_and_marks_stay_valid(

@@ -28,7 +28,7 @@ pub fn report(bench: &mut Bench) -> Result<()> {
         Request::new(
             format!("{head}{tail}"),
             head.len(),
-            Language::detect("python", "".as_ref()),
+            Language::named("python"),
         )
     };
 

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use self::runner::{Runner, Server, Stepper};
 use crate::{
     anchor::Strength,
+    eval::median,
     llama::{self, Model, Token},
     models::synthetic::{self, Family, Shape},
     settings::{Kernel, LaneMode, Settings},
@@ -108,7 +109,7 @@ pub fn run(mut args: Args) -> Result<()> {
         Some(path) => {
             synthetic::write(path, &Shape::QWEN_1_5B, Family::Qwen).map(|()| path.clone())?
         }
-        None => super::model::pull_with_bars(super::model_spec(&settings)?)?,
+        None => super::model_path(&settings)?,
     };
     let source = match &args.source {
         Some(path) => crate::text::normalize(&std::fs::read_to_string(path)?).0,
@@ -171,9 +172,4 @@ fn table(title: &str, unit: &str, rows: impl IntoIterator<Item = (impl AsRef<str
         let ratio = if unit == "ms" { 1.0 / ratio } else { ratio };
         println!("  {:<44}{value:>9.1} {unit:<9}{ratio:>6.2}×", name.as_ref());
     }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
 }

@@ -201,11 +201,7 @@ fn complete(bench: &mut Bench, engine: &mut Engine, context: usize) -> Result<()
             (second, &bench.settings),
             (first, &undrafted),
         ] {
-            let mut request = Request::new(
-                text.as_str(),
-                text.len(),
-                Language::detect("python", "".as_ref()),
-            );
+            let mut request = Request::new(text.as_str(), text.len(), Language::named("python"));
             mark(&mut request, word)?;
             let Stats {
                 generated_tokens,

@@ -203,7 +203,12 @@ fn code_actions(
     if has_code && in_full {
         menu.add("Next alternative", Command::NextAlternative, json!({}));
     }
-    if check::is_available(&view.text, open.identity.language, &hole.intent, settings) {
+    if check::is_available(
+        &view.text,
+        open.identity.language,
+        Some(&hole.intent),
+        settings,
+    ) {
         menu.add("Generate and check", Command::Check, json!({}));
     }
     if in_full {

@@ -299,15 +299,10 @@ pub async fn check(server: &Server, target: &Target) -> Result<()> {
         settings,
         ..
     } = &subject.question;
+    let (language, intent) = (identity.language, Some(&subject.hole.intent));
     ensure!(
-        check::is_available(
-            &snapshot.whole().text,
-            identity.language,
-            &subject.hole.intent,
-            settings
-        ),
-        "There is nothing to check the code with. Add an example to a Python comment, or set `checkCommands.{}` in your config file.",
-        identity.language.id()
+        check::is_available(&snapshot.whole().text, language, intent, settings),
+        check::unavailable(language)
     );
     let task = subject.begin();
     let progress = Progress::begin(&server.editor, "Generating and checking".into());

@@ -8,7 +8,6 @@ use crate::{
     lsp::{
         Server,
         fault::blocking,
-        loader,
         progress::Progress,
         protocol::{State, Status},
         tasks::Kind,
@@ -19,7 +18,10 @@ use crate::{
 pub async fn list(server: &Server, _: Value) -> Result<Value> {
     let settings = server.workspace().settings.clone();
     blocking(move || {
-        let (chosen, recommended) = (loader::choose(&settings), loader::recommended());
+        let (chosen, recommended) = (
+            models::chosen(&settings.model),
+            &*models::recommended().name,
+        );
         let describe = |entry: &Entry| {
             let installed = matches!(models::installed(&entry.name), Ok(Some(_)));
             json!({
@@ -57,12 +59,12 @@ pub async fn download(server: &Server, Download { model }: Download) -> Result<(
     let task = server.tasks.begin(Kind::Download, None);
     let (editor, cancel) = (server.editor.clone(), task.cancel.clone());
     task.wait(blocking(move || {
-        let name = model.unwrap_or_else(|| loader::recommended().to_owned());
+        let name = model.unwrap_or_else(|| models::recommended().name.clone());
         let progress = Progress::begin(&editor, format!("Downloading {name}"));
         let report = &mut |step: models::Progress| {
             if !cancel.is_cancelled() {
                 editor.set_status(Status {
-                    percentage: Some(progress.advance(loader::fraction(&step))),
+                    percentage: Some(progress.advance(step.fraction())),
                     message: Some(step.label),
                     ..Status::new(State::Downloading, &name)
                 });

@@ -171,9 +171,7 @@ fn inline_items(question: &Question, completions: &[Completion]) -> Vec<Value> {
 fn menu_item(question: &Question, completion: &Completion) -> Option<Value> {
     let (snapshot, view) = (&question.snapshot, question.snapshot.whole());
     let before = &view.text[..completion.range.start];
-    let start = before
-        .trim_end_matches(|it: char| it.is_alphanumeric() || it == '_')
-        .len();
+    let start = before.trim_end_matches(syntax::is_word).len();
     let text = format!("{}{}", &before[start..], completion.text);
     let mut lines = text.trim().lines();
     let first = lines.next().filter(|_| !completion.text.is_empty())?;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Q8_0 comes first because the small-batch kernel serves it.
+/// The most faithful first.
 const PREFERRED: [&str; 4] = ["q8_0", "q6_k", "q5_k_m", "q4_k_m"];
 
 static PART: LazyLock<Regex> = LazyLock::new(|| {

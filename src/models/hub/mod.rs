@@ -186,12 +186,8 @@ pub fn location(name: &str, default: &str) -> Result<PathBuf> {
             let cache = variable("XDG_CACHE_HOME").unwrap_or_else(|| "~/.cache".to_owned());
             PathBuf::from(cache).join("huggingface").join(default)
         });
-    Ok(match path.strip_prefix("~") {
-        Ok(rest) => etcetera::home_dir()
-            .context("there is no home folder; set HF_HOME")?
-            .join(rest),
-        Err(_) => std::path::absolute(path)?,
-    })
+    let path = disk::expand_home(&path).context("there is no home folder; set HF_HOME")?;
+    Ok(std::path::absolute(path)?)
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -56,13 +56,22 @@ impl Stops {
 /// The longest repeated piece that is noticed, in bytes.
 const MAX_PERIOD: usize = 320;
 
+/// How many bytes at the end of `text` are the same as those `period` earlier.
+fn repeated(text: &str, period: usize) -> usize {
+    let pairs = text.bytes().rev().zip(text.bytes().rev().skip(period));
+    pairs.take_while(|(a, b)| a == b).count()
+}
+
+/// `text` up to where it begins to repeat itself: the part that `repetition` will never cut.
+pub fn without_repeat(text: &str) -> &str {
+    let longest = (1..=MAX_PERIOD).map(|period| repeated(text, period)).max();
+    text[..text.floor_char_boundary(text.len() - longest.unwrap_or(0))].trim_end()
+}
+
 /// If `raw` ends in runaway repetition, the length of the text up to the end of the first round.
 pub fn repetition(raw: &str) -> Option<usize> {
     let bytes = raw.as_bytes();
-    let run = |period: usize| {
-        let pairs = bytes.iter().rev().zip(bytes.iter().rev().skip(period));
-        period + pairs.take_while(|(a, b)| a == b).count()
-    };
+    let run = |period: usize| period + repeated(raw, period);
     let period = (1..=MAX_PERIOD.min(bytes.len() / 4))
         .find(|period| run(*period) >= (4 * period).max(48))?;
     let start = bytes.len() - run(period);

@@ -10,6 +10,7 @@ mod writer;
 
 #[cfg(test)]
 pub(super) use self::cut::repetition;
+pub use self::cut::without_repeat;
 use self::{cut::Stops, scope::Scope, writer::Writer};
 use super::{Language, Site, window::Window};
 

@@ -1,9 +1,9 @@
 //! What is left out of a model's output, and what is held back.
 
 use super::{
-    cursor, ending,
+    Language, cursor, ending,
     endings::{PYTHON, RUST, inserts},
-    language, stream,
+    stream,
 };
 
 #[test]
@@ -78,7 +78,7 @@ fn runaway_repetition_is_cut_early() {
     let (text, at) = cursor(PYTHON);
     for (start, piece, expected) in cases {
         let (fit, read) = stream(
-            &ending(&text, language("python"), at),
+            &ending(&text, Language::named("python"), at),
             &format!("{start}{}", piece.repeat(500)),
         );
         assert_eq!((&*fit.text, fit.done), (expected, true));
@@ -94,14 +94,14 @@ fn runaway_repetition_is_cut_early() {
 #[test]
 fn an_interrupted_body_stays_open() {
     let (text, at) = cursor("// Sum.\nfn f() {\n    ▮");
-    let ending = ending(&text, language("rust"), at);
+    let ending = ending(&text, Language::named("rust"), at);
     assert_eq!(ending.interrupted("for x in xs {").text, "for x in xs {");
 }
 
 #[test]
 fn only_what_may_be_an_ending_is_held_back() {
     let (text, at) = cursor(PYTHON);
-    let ending = ending(&text, language("python"), at);
+    let ending = ending(&text, Language::named("python"), at);
     for (raw, shown) in [
         ("ret", "ret"),
         ("a = 1\n    e", "a = 1\n    e"),

@@ -1,4 +1,4 @@
-use super::{check, cursor, ending, language, stream};
+use super::{Language, check, cursor, ending, stream};
 
 /// Each case is a language, a file, what the model says, and what is inserted.
 #[track_caller]
@@ -7,7 +7,7 @@ pub fn inserts(cases: &[(&str, &str, &str, &str)]) {
         let (text, at) = cursor(marked);
         (
             marked,
-            stream(&ending(&text, language(id), at), raw).0.text,
+            stream(&ending(&text, Language::named(id), at), raw).0.text,
             expected,
         )
     }));
@@ -296,7 +296,7 @@ fn a_body_ends_with_its_scope() {
     ]);
     let (text, at) = cursor(RUST);
     let (fit, read) = stream(
-        &ending(&text, language("rust"), at),
+        &ending(&text, Language::named("rust"), at),
         &format!("n\n}}\n{}", "fn g() {}\n".repeat(5000)),
     );
     assert_eq!((fit.done, read), (true, 3));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{ending, language, stream};
+use super::{ending, stream};
 use crate::syntax::{
     Language, definitions, fits, hole, intent_at, outline, site, table::LANGUAGES,
 };
@@ -17,7 +17,7 @@ pub fn fixtures() -> impl Iterator<Item = (Language, String)> {
         let path = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join(format!("tests/fixtures/languages/{id}.txt"));
         (
-            language(id),
+            Language::named(id),
             std::fs::read_to_string(path).expect("a fixture for each language"),
         )
     })

@@ -1,4 +1,4 @@
-use super::{check, cursor, language};
+use super::{Language, check, cursor};
 use crate::syntax::hole;
 
 /// Each case is a language, a file, and that file with `NEW` generated in it, or "" for no hole.
@@ -6,7 +6,7 @@ use crate::syntax::hole;
 fn generates(cases: &[(&str, &str, &str)]) {
     check(cases.iter().map(|&(id, marked, expected)| {
         let (mut text, at) = cursor(marked);
-        match hole(&text, language(id), at) {
+        match hole(&text, Language::named(id), at) {
             Some(hole) => {
                 text.replace_range(hole.replace, &format!("{}NEW{}", hole.before, hole.after))
             }

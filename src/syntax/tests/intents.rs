@@ -1,6 +1,6 @@
 use std::{ops::Range, path::Path};
 
-use super::{check, cursor, language};
+use super::{check, cursor};
 use crate::syntax::{Intent, Language, intent_at, outline, site, tags};
 
 fn join(text: &str, ranges: &[Range<usize>]) -> String {
@@ -20,7 +20,11 @@ fn show(text: &str, intent: Option<Intent>) -> String {
 fn reads(find: fn(&str, Language, usize) -> Option<Intent>, cases: &[(&str, &str, &str)]) {
     check(cases.iter().map(|&(id, marked, expected)| {
         let (text, at) = cursor(marked);
-        (marked, show(&text, find(&text, language(id), at)), expected)
+        (
+            marked,
+            show(&text, find(&text, Language::named(id), at)),
+            expected,
+        )
     }));
 }
 
@@ -210,7 +214,7 @@ fn knows_when_a_comment_is_being_typed() {
     for (marked, typing) in cases {
         let (text, at) = cursor(marked);
         assert_eq!(
-            site(&text, language("python"), at).typing_comment,
+            site(&text, Language::named("python"), at).typing_comment,
             typing,
             "{marked}"
         );
@@ -224,11 +228,14 @@ fn a_window_far_into_a_file_starts_outside_strings() {
     for pad in 0..unit.len() {
         let text = format!("{text}{}\n# Last.\n", " ".repeat(pad));
         assert_eq!(
-            show(&text, intent_at(&text, language("python"), text.len() - 3)),
+            show(
+                &text,
+                intent_at(&text, Language::named("python"), text.len() - 3)
+            ),
             "Last."
         );
     }
-    let outline = outline(&text, language("python"), text.len() - 2);
+    let outline = outline(&text, Language::named("python"), text.len() - 2);
     assert_eq!(join(&text, &outline.imports), "import os\n");
     assert_eq!(
         join(&text, &outline.enclosing),
@@ -244,7 +251,7 @@ fn tags_are_markup() {
         .map(|tag| (&text[tag.inner], tag.strength.map(|s| s.get())))
         .collect();
     assert_eq!(found, [("daily", None), ("a b", Some(2.0)), ("c", None)]);
-    let intent = intent_at(text, language("python"), 3).unwrap();
+    let intent = intent_at(text, Language::named("python"), 3).unwrap();
     assert_eq!(
         join(text, &intent.words(text)),
         "daily|größe|a|b|c|anchor|d"
@@ -262,6 +269,6 @@ fn detects_languages() {
     ] {
         assert_eq!(Language::detect(id, Path::new(path)).id(), expected);
     }
-    assert_eq!(language("lua").comment("a\nb"), "-- a b");
-    assert_eq!(language("css").comment("a */ b"), "/* a   b */");
+    assert_eq!(Language::named("lua").comment("a\nb"), "-- a b");
+    assert_eq!(Language::named("css").comment("a */ b"), "/* a   b */");
 }

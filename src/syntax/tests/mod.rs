@@ -7,15 +7,9 @@ mod holes;
 mod intents;
 mod properties;
 
-use std::path::Path;
-
-use super::{Ending, Fit, Language, site};
+use super::{Ending, Fit, Language, site, without_repeat};
 
 const STOPS: [&str; 3] = ["<|file_sep|>", "<|fim_pad|>", "[PREFIX]"];
-
-fn language(id: &str) -> Language {
-    Language::detect(id, Path::new(""))
-}
 
 fn cursor(marked: &str) -> (String, usize) {
     (marked.replace('▮', ""), marked.find('▮').expect("a cursor"))
@@ -31,10 +25,10 @@ fn ending(text: &str, language: Language, cursor: usize) -> Ending {
     )
 }
 
-/// Streams `raw` a character at a time and checks that the text only grows. Returns the last fit,
+/// Streams `raw` a character at a time and checks that the text only grows, or loses only a repeat. Returns the last fit,
 /// and how much of `raw` was read.
 fn stream(ending: &Ending, raw: &str) -> (Fit, usize) {
-    let mut shown = String::new();
+    let (mut shown, mut settled) = (String::new(), String::new());
     let steps = raw.char_indices().map(|(at, _)| (at, false));
     for (end, last) in steps.chain([(raw.len(), false), (raw.len(), true)]) {
         let fit = ending.fit(&raw[..end], last);
@@ -45,6 +39,12 @@ fn stream(ending: &Ending, raw: &str) -> (Fit, usize) {
             fit.text,
             &raw[..end]
         );
+        assert!(
+            fit.text.starts_with(&settled),
+            "{settled:?} was cut to {:?}",
+            fit.text
+        );
+        settled = settled.max(without_repeat(&fit.text).to_owned());
         if fit.done || last {
             return (fit, end);
         }

@@ -3,10 +3,9 @@
 use proptest::{
     prelude::*,
     sample::{Index, select},
-    test_runner::RngSeed,
 };
 
-use super::{ending, fixtures::fixtures, language, stream};
+use super::{ending, fixtures::fixtures, stream};
 use crate::syntax::{Language, definitions, fits, hole, intent_at, outline, site};
 
 const PIECES: &[&str] = &[
@@ -145,7 +144,7 @@ fn exercise(text: &str, language: Language, offset: usize) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_offset_in_any_text_is_safe((language, text, offset) in damaged()) {
@@ -171,7 +170,7 @@ fn huge_lines_and_deep_nesting_are_safe() {
     ] {
         let text = piece.repeat(300_000 / piece.len());
         for id in ["javascript", "python"] {
-            exercise(&text, language(id), text.len() / 2);
+            exercise(&text, Language::named(id), text.len() / 2);
         }
     }
 }
