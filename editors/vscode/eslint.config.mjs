@@ -2,12 +2,17 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
-export default defineConfig({ ignores: ["out"] }, js.configs.recommended, {
-  files: ["**/*.ts"],
-  extends: [typescript.configs.strictTypeChecked],
-  languageOptions: { parserOptions: { projectService: true } },
-  rules: {
-    "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
-    "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+export default defineConfig(
+  { ignores: ["out"] },
+  js.configs.recommended,
+  { files: ["test/**/*.ts"], extends: [typescript.configs.strict] },
+  {
+    files: ["{src,scripts}/**/*.ts"],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+    },
   },
-});
+);
