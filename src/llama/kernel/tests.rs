@@ -165,7 +165,13 @@ fn products_are_as_near_the_truth_as_ggmls() {
                 let squares = result.iter().zip(&truth).map(|(a, b)| (a - b).powi(2));
                 squares.sum::<f32>().sqrt()
             };
-            let allowed = 1.25 * error(&graph.compute(op, Kernel::Off, 1).0);
+            // For Q8_0 we round the columns to sixteen bits, where ggml takes eight.
+            let share = if format == sys::GGML_TYPE_Q8_0 {
+                0.25
+            } else {
+                1.25
+            };
+            let allowed = share * error(&graph.compute(op, Kernel::Off, 1).0);
             for kernel in kernels() {
                 let (result, taken) = graph.compute(op, kernel, 1 + round / 2 % 2);
                 let case = format!("{kernel:?}, format {format}, {rows}×{width} by {columns}");

@@ -1,4 +1,4 @@
-//! A product's columns, rounded to eight bits and laid out to meet a format's weights.
+//! A product's columns, rounded and laid out to meet a format's weights.
 
 use std::arch::x86_64::*;
 
@@ -19,19 +19,17 @@ pub struct Activations {
 }
 
 impl Activations {
-    /// Rounds a block of floats as ggml does for Q8_0.
     #[inline(always)]
     pub unsafe fn write<F: Format>(block: &[f32; BLOCK], out: *mut Self) {
-        let scale = largest(block) / 127.0;
-        let halves = round(block, scale);
-        let scale = _mm_cvtps_ph(_mm_set_ss(scale), _MM_FROUND_TO_NEAREST_INT);
-        let scale = _mm_cvtss_f32(_mm_cvtph_ps(scale));
-        let words = out.cast::<__m256i>();
+        // Sixteen bits cost no more where the weights need them, and keep the text from depending
+        // on the shape of a batch.
+        let scale = largest(block) / if F::NIBBLES { 127.0 } else { 32_767.0 };
+        let (halves, words) = (round(block, scale), out.cast::<__m256i>());
+        (*out).scale = scale;
         if F::NIBBLES {
             _mm256_storeu_si256(words, to_bytes(halves));
             let values = std::mem::transmute::<[__m256i; 2], [i16; BLOCK]>(halves);
             (*out).sum = scale * f32::from(values.into_iter().fold(0, i16::wrapping_add));
-            (*out).scale = scale;
         } else {
             for (index, half) in halves.into_iter().enumerate() {
                 let low = _mm256_shufflelo_epi16(half, MIDDLE_SWAPPED);
@@ -41,8 +39,6 @@ impl Activations {
                 );
             }
             (*out).sum = 0.0;
-            // The weights arrive in the high byte of their 16 bits.
-            (*out).scale = scale / 256.0;
         }
     }
 

@@ -79,8 +79,8 @@ unsafe fn shifted(words: __m256i, bits: usize) -> __m256i {
 
 /// A weight is `scale · value − offset`, with a scale and an offset for each block.
 pub trait Format {
-    /// Whether the values are unsigned bytes below 16. If not, they are signed, in the high byte of
-    /// 16 bits, and have no offset.
+    /// Whether the values are unsigned bytes below 16. If not, they are signed, in 16 bits,
+    /// and have no offset.
     const NIBBLES: bool;
     /// Vectors of values in half a block.
     const VECTORS: usize = if Self::NIBBLES { 4 } else { 8 };
@@ -109,8 +109,8 @@ impl Format for Q8_0 {
             .into_iter()
             .enumerate()
         {
-            pairs[2 * index] = _mm256_slli_epi16(four, 8);
-            pairs[2 * index + 1] = _mm256_and_si256(four, _mm256_set1_epi16(!0xFF));
+            pairs[2 * index] = _mm256_srai_epi16(_mm256_slli_epi16(four, 8), 8);
+            pairs[2 * index + 1] = _mm256_srai_epi16(four, 8);
         }
         pairs
     }
