@@ -1,12 +1,14 @@
 //! Runs candidates in the sandbox, against their intent's examples or the user's own command.
 
 mod examples;
+mod trial;
 
 use std::{path::Path, time::Duration};
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use serde_json::json;
 
+pub use self::trial::Trial;
 use crate::{
     cancel::Cancel,
     complete::{Completion, Request},
@@ -20,14 +22,6 @@ const EXAMPLES_CPU_SECONDS: u64 = 2;
 const EXAMPLES_WALL_SECONDS: u64 = 10;
 /// A command may have to compile first.
 const COMMAND_SECONDS: u64 = 60;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// The index of the first candidate that passed.
-    Passed(usize),
-    /// What went wrong with the first candidate, for the user.
-    Failed(String),
-}
 
 /// Whether there is anything to check this intent's code with. Runs nothing.
 pub fn is_available(
@@ -50,27 +44,6 @@ pub fn unavailable(language: Language) -> Error {
     anyhow!(
         "There is nothing to check the code with. {remedy} `checkCommands.{id}` in your config file."
     )
-}
-
-/// Tries the candidates in order. Fails if there is nothing to check them with, or no sandbox.
-pub fn first_passing(
-    request: &Request,
-    candidates: &[Completion],
-    settings: &Settings,
-    cancel: &Cancel,
-) -> Result<Verdict> {
-    let sources = sources(request, candidates);
-    let failures = run(request, &sources, settings, true, cancel)?
-        .ok_or_else(|| unavailable(request.language))?;
-    if let Some(index) = failures.iter().position(Option::is_none) {
-        return Ok(Verdict::Passed(index));
-    }
-    let first = failures.into_iter().flatten().next();
-    Ok(Verdict::Failed(match (candidates.len(), first) {
-        (_, None) => "The model wrote no candidate to check.".to_owned(),
-        (1, Some(why)) => format!("The only candidate failed: {why}"),
-        (count, Some(why)) => format!("None of {count} candidates passed. In the first, {why}"),
-    }))
 }
 
 /// Whether each candidate passes, or `None` if there is nothing to check them with.

@@ -1,6 +1,7 @@
 use std::net::{TcpListener, TcpStream};
 
 use super::*;
+use crate::complete::{Finish, Stats};
 
 fn request(text: &str, language: &str) -> Request {
     Request::new(text, text.len(), Language::named(language))
@@ -73,6 +74,34 @@ fn each_form_of_example_tells_right_from_wrong() {
         assert_eq!(verdicts[0], "ok", "{examples}");
         assert_ne!(verdicts[1], "ok", "{examples}");
     }
+}
+
+#[test]
+fn a_trial_runs_no_candidate_twice_and_reports_its_first_failure() {
+    let request = request("def f(n):\n    \"\"\"f(3) == 6\"\"\"\n", "python");
+    let candidate = |value: &&str| Completion {
+        range: request.cursor..request.cursor,
+        text: format!("    return {value}"),
+        finish: Finish::Scope,
+        score: 0.0,
+        stats: Stats::default(),
+    };
+    let (mut trial, settings) = (Trial::default(), Settings::default());
+    let mut round = |values: &[&str]| {
+        let candidates = values.iter().map(candidate).collect();
+        let passed = trial.first_passing(&request, candidates, &settings, &Cancel::default());
+        passed.unwrap().map(|it| it.text)
+    };
+    assert_eq!(round(&["n", "n + 1"]), None);
+    assert_eq!(round(&["n"]), None);
+    assert_eq!(
+        round(&["n", "0", "n * 2", "6"]).unwrap(),
+        "    return n * 2"
+    );
+    assert_eq!(
+        trial.give_up().to_string(),
+        "None of 3 candidates passed. In the first, `f(3)` gave 3, expected 6"
+    );
 }
 
 #[test]

@@ -2,15 +2,16 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{place::Place, stream::stream};
 use crate::{
     cancel::Cancel,
-    check::{self, Verdict},
-    complete::{Finish, Stats},
+    check::{self, Trial},
+    complete::{Completion, Engine, Finish, Request, Round, Stats},
+    settings::Settings,
 };
 
 #[derive(clap::Args)]
@@ -50,11 +51,7 @@ pub fn run(args: Args) -> Result<()> {
     let (cancel, mut out) = (Cancel::default(), io::stdout().lock());
 
     let completions = if args.check {
-        let mut all = engine.alternatives(&request, &settings, &cancel)?;
-        match check::first_passing(&request, &all, &settings, &cancel)? {
-            Verdict::Passed(index) => vec![all.swap_remove(index)],
-            Verdict::Failed(message) => bail!(message),
-        }
+        vec![checked(&mut engine, &request, &settings)?]
     } else if args.alternatives {
         engine.alternatives(&request, &settings, &cancel)?
     } else if args.json {
@@ -83,4 +80,15 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     Ok(out.flush()?)
+}
+
+fn checked(engine: &mut Engine, request: &Request, settings: &Settings) -> Result<Completion> {
+    let (mut trial, cancel) = (Trial::default(), Cancel::default());
+    for round in Round::ALL {
+        let candidates = engine.round(round, request, settings, &cancel)?;
+        if let Some(passed) = trial.first_passing(request, candidates, settings, &cancel)? {
+            return Ok(passed);
+        }
+    }
+    Err(trial.give_up())
 }

@@ -14,6 +14,19 @@ use crate::{
 
 const CANDIDATES: usize = 9;
 const PROSE_PARTS: usize = 3;
+const FURTHER_CANDIDATES: usize = 16;
+const FURTHER_TEMPERATURE: f64 = 0.8;
+
+/// The candidates that checking tries. A round is decoded only if the one before has failed.
+#[derive(Clone, Copy)]
+pub enum Round {
+    Alternatives,
+    Further,
+}
+
+impl Round {
+    pub const ALL: [Self; 2] = [Self::Alternatives, Self::Further];
+}
 
 /// The ways to decode a request, starting with the first suggestion's.
 pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
@@ -63,6 +76,21 @@ pub fn candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
         .collect()
 }
 
+/// Samples that stray further than any of `candidates`, so they are worth having only if checked.
+pub fn further_candidates(request: &Request, settings: &Settings) -> Vec<Variant> {
+    let mut base = Variant::of(settings);
+    // Anchoring the prose would double their cost, and plain samples pass as often.
+    if Scene::new(request).is_ok_and(|scene| scene.anchors.is_empty()) {
+        base.strength = Strength::PLAIN;
+    }
+    let hotter = |sample| Variant {
+        temperature: FURTHER_TEMPERATURE,
+        ..sample
+    };
+    let samples = base.samples().skip(CANDIDATES);
+    samples.take(FURTHER_CANDIDATES).map(hotter).collect()
+}
+
 /// The distinct completions that parse, best first by the model's own scores.
 pub fn rank(request: &Request, mut completions: Vec<Completion>) -> Vec<Completion> {
     let is_cut = |completion: &Completion| completion.finish == Finish::Limit;
@@ -77,6 +105,26 @@ pub fn rank(request: &Request, mut completions: Vec<Completion>) -> Vec<Completi
 }
 
 impl Engine {
+    /// A round's candidates, in the order to try them.
+    pub fn round(
+        &mut self,
+        round: Round,
+        request: &Request,
+        settings: &Settings,
+        cancel: &Cancel,
+    ) -> Result<Vec<Completion>> {
+        match round {
+            Round::Alternatives => self.alternatives(request, settings, cancel),
+            Round::Further => {
+                let variants = further_candidates(request, settings);
+                Ok(rank(
+                    request,
+                    self.variants(request, settings, &variants, cancel)?,
+                ))
+            }
+        }
+    }
+
     /// The first suggestion, then the others, best first.
     pub fn alternatives(
         &mut self,

@@ -15,7 +15,7 @@ use std::{ops::Range, sync::Arc};
 use serde::Serialize;
 
 pub use self::{
-    alternatives::{candidates, rank},
+    alternatives::{Round, candidates, further_candidates, rank},
     engine::{Engine, Info},
     explain::{Explanation, WordScore},
 };

@@ -211,13 +211,48 @@ impl Generator {
 
     /// Stores a group of candidates, and picks from it as the editor's three actions would.
     fn choose(
-        &self,
+        &mut self,
         request: &Request,
         group: Group,
         variants: &[Variant],
         completions: &[Completion],
         record: &mut Record,
     ) -> Result<()> {
+        let first = self.store_checked(request, group, variants, completions, record)?;
+        let stored = &record.generations[first..];
+        let (top, mut checked) = choices(stored);
+        let (top, has_examples) = (first + top, stored[0].passes_examples.is_some());
+        checked = checked.map(|index| first + index);
+        if group == Group::Control {
+            pick(record, "control, top-ranked", top);
+            pick(record, "control, checked", checked.unwrap_or(top));
+            return Ok(());
+        }
+        pick(record, "first suggestion", first);
+        pick(record, "top-ranked", top);
+        pick(record, "checked, first round", checked.unwrap_or(top));
+        if checked.is_none() && has_examples {
+            let variants = complete::further_candidates(request, &self.settings);
+            let drawn = self.decode(request, &variants, "further candidates", record)?;
+            let first = self.store_checked(request, Group::Further, &variants, &drawn, record)?;
+            let stored = &record.generations[first..];
+            checked = ranked(stored)
+                .find(|&index| stored[index].passes_examples == Some(true))
+                .map(|index| first + index);
+        }
+        pick(record, "checked", checked.unwrap_or(top));
+        Ok(())
+    }
+
+    /// Stores candidates with their ranks and how they fare on the examples. Returns the first's index.
+    fn store_checked(
+        &self,
+        request: &Request,
+        group: Group,
+        variants: &[Variant],
+        completions: &[Completion],
+        record: &mut Record,
+    ) -> Result<usize> {
         let same = |a: &Completion, b: &Completion| a.text.trim_end() == b.text.trim_end();
         let ranked = complete::rank(request, completions.to_vec());
         // What does not parse is not ranked, and could not pass the examples either.
@@ -230,16 +265,7 @@ impl Generator {
             generation.rank = rank;
             generation.passes_examples = passes.as_ref().map(|p| rank.is_some_and(|rank| p[rank]));
         }
-        let (top, checked) = choices(&record.generations[first..]);
-        let prefix = if group == Group::Control {
-            "control, "
-        } else {
-            pick(record, "first suggestion", first);
-            ""
-        };
-        pick(record, &format!("{prefix}top-ranked"), first + top);
-        pick(record, &format!("{prefix}checked"), first + checked);
-        Ok(())
+        Ok(first)
     }
 
     /// Takes the marks away, and sees whether explain would have led the user to them.
@@ -296,21 +322,21 @@ fn pick(record: &mut Record, row: &str, generation: usize) {
     });
 }
 
-/// The top-ranked candidate, and the one that checking inserts. Like the check action, that tries
-/// the first suggestion and then the rest by rank. If none passes, it is the top-ranked.
-fn choices(group: &[Generation]) -> (usize, usize) {
+/// The indices of the candidates that have a rank, best first.
+fn ranked(group: &[Generation]) -> impl Iterator<Item = usize> {
     let mut ranked: Vec<_> = (0..group.len())
         .filter(|&i| group[i].rank.is_some())
         .collect();
     ranked.sort_by_key(|&i| group[i].rank);
-    let top = ranked.first().copied().unwrap_or(0);
-    let mut tried = [0].into_iter().chain(ranked);
-    (
-        top,
-        tried
-            .find(|&i| group[i].passes_examples == Some(true))
-            .unwrap_or(top),
-    )
+    ranked.into_iter()
+}
+
+/// The top-ranked candidate, and the one that checking inserts. Like the check action, that tries
+/// the first suggestion and then the rest by rank.
+fn choices(group: &[Generation]) -> (usize, Option<usize>) {
+    let mut tried = [0].into_iter().chain(ranked(group));
+    let checked = tried.find(|&i| group[i].passes_examples == Some(true));
+    (ranked(group).next().unwrap_or(0), checked)
 }
 
 #[cfg(test)]
@@ -327,12 +353,12 @@ mod tests {
             };
             choices(&candidates.iter().map(generation).collect::<Vec<_>>())
         };
-        assert_eq!(choose(&[(Some(1), true), (Some(0), true)]), (1, 0));
+        assert_eq!(choose(&[(Some(1), true), (Some(0), true)]), (1, Some(0)));
         assert_eq!(
             choose(&[(Some(0), false), (Some(2), true), (Some(1), true)]),
-            (0, 2)
+            (0, Some(2))
         );
-        assert_eq!(choose(&[(Some(1), false), (Some(0), false)]), (1, 1));
-        assert_eq!(choose(&[(None, false), (None, false)]), (0, 0));
+        assert_eq!(choose(&[(Some(1), false), (Some(0), false)]), (1, None));
+        assert_eq!(choose(&[(None, false), (None, false)]), (0, None));
     }
 }

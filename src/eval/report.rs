@@ -93,11 +93,8 @@ impl Report {
                 .map(part)
                 .collect()
         };
-        let names = records
-            .iter()
-            .take(1)
-            .flat_map(|record| record.timings.keys());
-        let latency = names.map(|name| {
+        let names: BTreeSet<_> = records.iter().flat_map(|it| it.timings.keys()).collect();
+        let latency = names.into_iter().map(|name| {
             let prefill_ms = median(times(name, |timing| timing.prefill_ms));
             let decode_ms = median(times(name, |timing| timing.decode_ms));
             (

@@ -73,6 +73,8 @@ pub struct Generation {
 pub enum Group {
     Settings,
     Candidates,
+    /// The second round of checking.
+    Further,
     Control,
     Explain,
 }

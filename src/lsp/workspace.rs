@@ -13,7 +13,7 @@ use tower_lsp_server::{
 use url::Url;
 
 use super::{
-    handlers::{configuration::Layers, generate::Cycle, highlights::Highlights},
+    handlers::{alternative::Cycle, configuration::Layers, highlights::Highlights},
     pace::Pace,
     privacy::{self, GitRules},
     protocol::from_range,

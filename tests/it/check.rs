@@ -45,3 +45,11 @@ fn names_the_example_that_no_candidate_passes() {
     assert!(!output.status.success() && output.stdout.is_empty());
     assert!(stderr.contains("`add(2, 3)` gave "), "{stderr}");
 }
+
+#[test]
+fn says_that_there_is_nothing_to_check_before_it_needs_a_model() {
+    let mut command = support::command();
+    command.args(["complete", "-", "--check", "--model", "absent.gguf"]);
+    let stderr = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(stderr.contains("nothing to check"), "{stderr}");
+}

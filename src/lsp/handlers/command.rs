@@ -8,7 +8,7 @@ use tower_lsp_server::{
     jsonrpc,
 };
 
-use super::{configuration, explain, generate, marking, models};
+use super::{alternative, check, configuration, explain, generate, marking, models};
 use crate::{
     anchor::Strength,
     cancel::Cancelled,
@@ -117,8 +117,8 @@ async fn dispatch(server: &Server, params: ExecuteCommandParams) -> Result<()> {
         Command::Strength => marking::adjust(server, &parse(argument)?).await,
         Command::Pin => marking::pin(server, &parse(argument)?).await,
         Command::Generate => generate::generate(server, &parse(argument)?).await,
-        Command::NextAlternative => generate::next_alternative(server, &parse(argument)?).await,
-        Command::Check => generate::check(server, &parse(argument)?).await,
+        Command::NextAlternative => alternative::next(server, &parse(argument)?).await,
+        Command::Check => check::check(server, &parse(argument)?).await,
         Command::Explain => explain::explain(server, &parse(argument)?).await,
         Command::DownloadModel => models::download(server, parse(argument)?).await,
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use tower_lsp_server::gen_lsp_types::MessageType;
 
-use super::{command::Target, generate::Subject};
+use super::{command::Target, subject::Subject};
 use crate::{
     complete::WordScore,
     lsp::{
