@@ -126,6 +126,8 @@ impl Window<'_> {
         };
         match function.body {
             Body::None => None,
+            // The body would open above its own comment, and so leave it outside.
+            Body::Unopened(_) if comment.last > opener => None,
             Body::Unopened(opener) => {
                 let after = if opener == ":" {
                     String::new()

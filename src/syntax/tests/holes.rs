@@ -224,6 +224,8 @@ fn code_that_the_intent_may_not_describe_is_left_alone() {
         ("rust", "//! Too▮ls.\nfn f() {\n    a()\n}\n", ""),
         ("js", "// G▮o.\nconst f = (a) => g(a)\n", ""),
         ("kotlin", "// G▮o.\nfun f(a: Int) = g(a)\n", ""),
+        ("java", "int f()\n    // G▮o.\n", ""),
+        ("python", "def f()\n    # G▮o.\n", ""),
         ("c", "// G▮o.\nint f(void);\nint g(void);\n", ""),
         (
             "js",
