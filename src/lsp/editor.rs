@@ -33,6 +33,7 @@ pub struct Abilities {
     pub progress: bool,
     pub configuration: bool,
     pub versioned_edits: bool,
+    #[cfg_attr(not(unix), expect(dead_code))]
     pub process_id: Option<u32>,
 }
 

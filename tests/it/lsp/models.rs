@@ -34,6 +34,7 @@ pub fn slow() -> Value {
 }
 
 /// Settings for the model that `ANCHOR_LS_MODEL` names, else the real one.
+#[cfg(target_os = "linux")]
 pub fn chosen() -> Value {
     let named = std::env::var_os("ANCHOR_LS_MODEL").map(PathBuf::from);
     json!({ "model": named.unwrap_or_else(crate::support::model) })
