@@ -5,7 +5,7 @@ use super::{
     function::{Function, MAX_DEPTH},
     language::Language,
     scan::{Scanner, track},
-    window::{Window, width},
+    window::{TAB, Window, width},
 };
 
 /// What a cursor is in the middle of.
@@ -60,7 +60,11 @@ impl Window<'_> {
         scanner
     }
 
+    /// The width of one level. A tab on the offset's line outweighs the rest of the file.
     pub fn unit_width(&self) -> usize {
+        if self.halves().0.starts_with('\t') {
+            return TAB;
+        }
         width(self.unit().unwrap_or(self.spec.indent))
     }
 

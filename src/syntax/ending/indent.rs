@@ -31,7 +31,7 @@ impl Style {
             typed.starts_with('\t')
         };
         Self {
-            unit: if tabs { TAB } else { width(unit) },
+            unit: window.unit_width(),
             tabs,
             settled: found.is_some() || tabs,
         }

@@ -235,6 +235,42 @@ fn indentation_is_the_files() {
 }
 
 #[test]
+fn the_editors_indent_decides_in_a_file_that_has_none_yet() {
+    for (id, header, body) in [
+        (
+            "javascript",
+            "// Go.\nfunction f(x) {",
+            "a();\n>if (x) {\n>>b();\n>}\n>c();\n}",
+        ),
+        (
+            "c",
+            "// Go.\nvoid f(int x) {",
+            "a();\n>if (x) {\n>>b();\n>}\n>c();\n}",
+        ),
+        (
+            "go",
+            "// Go.\nfunc f(x bool) {",
+            "a()\n>if x {\n>>b()\n>}\n>c()\n}",
+        ),
+        ("python", "# Go.\ndef f(x):", "a()\n>if x:\n>>b()\n>c()"),
+        (
+            "lua",
+            "-- Go.\nfunction f(x)",
+            "a()\n>if x then\n>>b()\n>end\n>c()\nend",
+        ),
+    ] {
+        for unit in ["\t", "  ", "    ", "        "] {
+            let (file, body) = (format!("{header}\n{unit}▮"), body.replace('>', unit));
+            inserts(&[(id, &file, &format!("{body}\n"), &body)]);
+        }
+        let (file, tabs) = (format!("{header}\n\t▮"), body.replace('>', "\t"));
+        for unit in ["  ", "    "] {
+            inserts(&[(id, &file, &format!("{}\n", body.replace('>', unit)), &tabs)]);
+        }
+    }
+}
+
+#[test]
 fn a_body_ends_with_its_scope() {
     let body = "try:\n        y = (\n1)\n\n\n    except E:\n        s = '''\ndef a'''\n    else:\n        pass\n\n    return y";
     inserts(&[
