@@ -208,9 +208,7 @@ impl Window<'_> {
             let only = self
                 .paragraph(&comment)
                 .map_or(comment.last, |(_, last)| last);
-            let after = self.statements(only + 1).next();
-            let whole = after
-                .is_none_or(|after| self.lines[after].indent <= self.lines[function.head].indent);
+            let whole = !self.has_more(function.head, only + 1);
             let empty = only == comment.last;
             (inside && whole && (empty || self.comment_above(function.head).is_none()))
                 .then_some(function)

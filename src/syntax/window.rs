@@ -312,6 +312,17 @@ impl<'a> Window<'a> {
             .find(|row| self.lines[*row].indent <= self.lines[head].indent)
     }
 
+    /// Whether the block of `head` has a statement or a comment at `row` or below. Closers aside.
+    pub fn has_more(&self, head: usize, row: usize) -> bool {
+        let is_inside = |row: usize| self.lines[row].indent > self.lines[head].indent;
+        let starts = |row: usize| self.lines[row].head == Some(row);
+        let is_comment =
+            |row: usize| self.lines[row].comment.is_some() && self.code(row).is_empty();
+        (row..self.lines.len())
+            .take_while(|row| is_inside(*row) || !starts(*row))
+            .any(|row| is_inside(row) && (is_comment(row) || starts(row) && !self.is_closer(row)))
+    }
+
     /// Whether the statement at `row` closes the block of `head`, or adds a clause to it.
     pub fn resumes(&self, head: usize, row: usize) -> bool {
         self.lines[row].indent == self.lines[head].indent

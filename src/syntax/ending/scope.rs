@@ -211,13 +211,7 @@ impl Nesting {
 
     /// How much to write when the rest of the line is not in the way.
     fn reach(&self, window: &Window, start: Start, described: Option<&Described>) -> Reach {
-        let nothing_below = |head: usize| {
-            let inside = |row: &usize| window.lines[*row].indent > window.lines[head].indent;
-            window
-                .statements(first_below(window))
-                .take_while(inside)
-                .all(|row| window.is_closer(row))
-        };
+        let nothing_below = |head: usize| !window.has_more(head, first_below(window));
         let function = described
             .and_then(|it| it.function.as_ref())
             .map(|function| function.head);

@@ -459,3 +459,18 @@ fn lines_below_are_not_repeated() {
         ),
     ]);
 }
+
+#[test]
+fn a_step_of_an_outline_ends_before_the_next_ones_work() {
+    let raw = "let a = read();\n\n    // Show it.\n    show(a);\n}\n";
+    let outline = "fn f() {\n    // Read it.\n    ▮\n\n    // Print it.\n}\n";
+    inserts(&[
+        ("rust", outline, raw, "let a = read();"),
+        (
+            "rust",
+            &format!("/// Echo.\n{outline}"),
+            raw,
+            "let a = read();",
+        ),
+    ]);
+}

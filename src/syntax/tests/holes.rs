@@ -244,3 +244,24 @@ fn code_that_the_intent_may_not_describe_is_left_alone() {
     );
     generates(&[("python", &long, "")]);
 }
+
+#[test]
+fn a_step_of_an_outline_leaves_the_other_steps() {
+    generates(&[
+        (
+            "rust",
+            "fn f() {\n    // Re▮ad it.\n\n    // Print it.\n}\n",
+            "fn f() {\n    // Read it.\n    NEW\n\n    // Print it.\n}\n",
+        ),
+        (
+            "python",
+            "def f():\n    # Re▮ad it.\n    old()\n    # Print it.\n",
+            "def f():\n    # Read it.\n    NEW\n    # Print it.\n",
+        ),
+        (
+            "python",
+            "def f():\n    # Read it.\n\n    # Pr▮int it.\n",
+            "def f():\n    # Read it.\n\n    # Print it.\n    NEW\n",
+        ),
+    ]);
+}
