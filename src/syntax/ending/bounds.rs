@@ -124,11 +124,23 @@ impl<'a> Bounds<'a> {
         }
         let directive =
             content.starts_with('#') && spec.has(Quirk::Preprocessor) && depth < self.level;
-        if depth > self.level || directive || !self.between_statements() {
+        if depth > self.level || directive {
             return Verdict::Keep;
         }
         let block_comment = spec.block_comment.map(|(open, _)| open);
         let mut comments = spec.line_comments.iter().chain(&block_comment);
+        if !self.between_statements() {
+            // The members of a literal come in paragraphs too.
+            let may_end = self.reach == Reach::Paragraph
+                && self.written != Written::Nothing
+                && self.open.last().is_some_and(|open| open.closed);
+            return match () {
+                () if !may_end => Verdict::Keep,
+                () if blank || comments.clone().any(|it| content.starts_with(it)) => Verdict::Stop,
+                () if !whole && comments.any(|it| it.starts_with(content)) => Verdict::Wait,
+                () => Verdict::Keep,
+            };
+        }
         let mut tokens = (comments.clone())
             .chain(CLAUSES)
             .chain(CONTINUATIONS)

@@ -235,15 +235,14 @@ impl Nesting {
         if start == Start::Inline && !step {
             return Reach::Statement;
         }
-        // A block with no code yet is written whole, unless a comment in it asks for one member.
-        let empty = self.parents.last().is_some_and(|&head| {
-            let first = window
-                .statements(head + 1)
-                .find(|row| window.comment(*row).is_none());
-            first.is_none_or(|first| first >= window.row)
-                && nothing_below(head)
-                && !(step && window.is_type(head))
-        });
+        // A block with no code yet is written whole, unless a comment in it asks for one part.
+        let empty = !step
+            && self.parents.last().is_some_and(|&head| {
+                let first = window
+                    .statements(head + 1)
+                    .find(|row| window.comment(*row).is_none());
+                first.is_none_or(|first| first >= window.row) && nothing_below(head)
+            });
         if empty {
             Reach::Block(self.parents.len() - 1)
         } else {

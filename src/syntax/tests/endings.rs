@@ -474,3 +474,27 @@ fn a_step_of_an_outline_ends_before_the_next_ones_work() {
         ),
     ]);
 }
+
+#[test]
+fn a_step_that_opens_a_block_or_a_literal_gets_one_paragraph() {
+    inserts(&[
+        (
+            "python",
+            "if ready:\n    # Say so.\n    ▮",
+            "say()\n\n    # More.\n    more()\n",
+            "say()",
+        ),
+        (
+            "python",
+            "LIMITS = {\n    # Seconds to wait.\n    ▮\n}\n",
+            "'wait': 3,\n\n    'tries': 2,\n}\n",
+            "'wait': 3,",
+        ),
+        (
+            "js",
+            "const limits = [\n  // The least.\n  ▮\n];\n",
+            "1,\n  2,\n  // The most.\n  9,\n];\n",
+            "1,\n  2,",
+        ),
+    ]);
+}
