@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use ignore::WalkBuilder;
+use same_file::is_same_file;
 use tempfile::NamedTempFile;
 
 use super::{Repository, choose, location};
@@ -121,17 +122,18 @@ impl Cache {
         if kept.is_empty() {
             return self.remove();
         }
-        let needed: Vec<_> = kept.iter().flat_map(fs::canonicalize).collect();
-        let blobs = self.folder.canonicalize()?.join("blobs");
-        for pointer in &doomed {
-            let blob = pointer
-                .canonicalize()
-                .ok()
-                .filter(|blob| blob.starts_with(&blobs) && !needed.contains(blob));
-            for path in blob.iter().chain([pointer]) {
-                fs::remove_file(path)
-                    .with_context(|| format!("cannot remove {}", path.display()))?;
-            }
+        // A name may be a symbolic link to its blob, or a hard one.
+        let is_named = |names: &[PathBuf], blob: &Path| {
+            (names.iter()).any(|name| is_same_file(name, blob).unwrap_or(false))
+        };
+        let blobs = fs::read_dir(self.folder.join("blobs"))
+            .into_iter()
+            .flatten();
+        let orphans: Vec<_> = (blobs.flatten().map(|entry| entry.path()))
+            .filter(|blob| is_named(&doomed, blob) && !is_named(&kept, blob))
+            .collect();
+        for path in doomed.iter().chain(&orphans) {
+            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         Ok(!doomed.is_empty())
     }
