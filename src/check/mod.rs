@@ -23,18 +23,23 @@ const EXAMPLES_WALL_SECONDS: u64 = 10;
 /// A command may have to compile first.
 const COMMAND_SECONDS: u64 = 60;
 
-/// Whether there is anything to check this intent's code with. Runs nothing.
-pub fn is_available(
+/// Fails, saying why, if this intent's code cannot be checked. Runs nothing.
+pub fn ensure_available(
     text: &str,
     language: Language,
     intent: Option<&Intent>,
     settings: &Settings,
-) -> bool {
-    command(language, settings).is_some() || !examples_of(text, language, intent).is_empty()
+) -> Result<()> {
+    sandbox::ensure_supported()?;
+    ensure!(
+        command(language, settings).is_some() || !examples_of(text, language, intent).is_empty(),
+        unavailable(language)
+    );
+    Ok(())
 }
 
 /// The error for code that there is nothing to check with.
-pub fn unavailable(language: Language) -> Error {
+fn unavailable(language: Language) -> Error {
     let remedy = if is_python(language) {
         "Add an example such as `f(1) == 2` to the comment, or set"
     } else {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
@@ -41,11 +41,8 @@ pub fn run(args: Args) -> Result<()> {
     let (request, line_ending) = args.place.request()?;
     let settings = args.place.settings()?;
     if args.check {
-        let (language, intent) = (request.language, request.intent());
-        ensure!(
-            check::is_available(&request.text, language, intent.as_ref(), &settings),
-            check::unavailable(language)
-        );
+        let intent = request.intent();
+        check::ensure_available(&request.text, request.language, intent.as_ref(), &settings)?;
     }
     let mut engine = super::engine(&settings)?;
     let (cancel, mut out) = (Cancel::default(), io::stdout().lock());

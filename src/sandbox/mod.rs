@@ -94,12 +94,18 @@ impl Outcome {
     }
 }
 
-/// Runs the job to its end. An error means that it was cancelled or that there is no sandbox.
-pub fn run(job: &Job, cancel: &Cancel) -> Result<Outcome> {
+/// Fails on a system that has no sandbox at all.
+pub fn ensure_supported() -> Result<()> {
     ensure!(
         cfg!(target_os = "linux"),
         "generated code only runs in a sandbox, and the sandbox (bubblewrap) needs Linux"
     );
+    Ok(())
+}
+
+/// Runs the job to its end. An error means that it was cancelled or that there is no sandbox.
+pub fn run(job: &Job, cancel: &Cancel) -> Result<Outcome> {
+    ensure_supported()?;
     cancel.check()?;
     let inputs = tempfile::tempdir().context("cannot create a temporary folder")?;
     let mut child = bubblewrap(job, inputs.path())?.spawn().context(

@@ -32,6 +32,7 @@ impl Tool {
     /// Looks `name` up on `PATH`, once.
     pub fn find(name: &str) -> Result<Self> {
         static FOUND: Mutex<BTreeMap<String, Tool>> = Mutex::new(BTreeMap::new());
+        super::ensure_supported()?;
         let mut found = FOUND.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(tool) = found.get(name) {
             return Ok(tool.clone());

@@ -1,6 +1,6 @@
 //! The command that writes the first candidate to pass its check.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{command::Target, subject::Subject};
 use crate::{
@@ -13,15 +13,8 @@ pub async fn check(server: &Server, target: &Target) -> Result<()> {
     let subject = Subject::find(server, target)?;
     let question = &subject.question;
     let (language, intent) = (question.identity.language, Some(&subject.hole.intent));
-    ensure!(
-        check::is_available(
-            &question.snapshot.whole().text,
-            language,
-            intent,
-            &question.settings
-        ),
-        check::unavailable(language)
-    );
+    let text = &question.snapshot.whole().text;
+    check::ensure_available(text, language, intent, &question.settings)?;
     let task = subject.begin();
     let progress = Progress::begin(&server.editor, "Generating and checking".into());
     let mut trial = Trial::default();

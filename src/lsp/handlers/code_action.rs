@@ -203,12 +203,8 @@ fn code_actions(
     if has_code && in_full {
         menu.add("Next alternative", Command::NextAlternative, json!({}));
     }
-    if check::is_available(
-        &view.text,
-        open.identity.language,
-        Some(&hole.intent),
-        settings,
-    ) {
+    let (language, intent) = (open.identity.language, Some(&hole.intent));
+    if check::ensure_available(&view.text, language, intent, settings).is_ok() {
         menu.add("Generate and check", Command::Check, json!({}));
     }
     if in_full {

@@ -76,6 +76,7 @@ fn alternatives_start_with_the_suggestion_and_can_be_cycled() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn check_writes_code_that_passes_or_names_the_example() {
     let stub =
         "def double(n):\n    \"\"\"Return twice n.\n\n    >>> double(4)\n    8\n    \"\"\"\n";
