@@ -328,14 +328,20 @@ step("alternatives cycle, as ghost text and in the buffer", async () => {
 });
 
 step("ghost text also grows when set to redraw", async () => {
-  configure({ "anchorLs.serverPath": serverPath, "anchorLs.ghostText": "redraw" });
   await ui.open("redraw.py");
+  // The ruler shows when the editor has read the settings.
+  configure({
+    "anchorLs.serverPath": serverPath,
+    "anchorLs.ghostText": "redraw",
+    "editor.rulers": [40],
+  });
+  await ui.page.locator(".view-ruler").first().waitFor({ state: "attached" });
   await ui.press("Alt+\\");
   await ui.ghost();
   await ui.takeGhostStates();
   await ui.settledGhost();
   const states = await ui.takeGhostStates();
-  assert.ok(states.includes(""), "the setting had no effect");
+  assert.ok(states.includes(""), `the setting had no effect: ${states.join(" | ")}`);
   assert.ok(new Set(states).size > 3, `only ${states.length} states`);
   await accept(FILES["redraw.py"]);
 });

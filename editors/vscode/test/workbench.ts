@@ -45,17 +45,14 @@ function recordGhostText(): void {
     if (text !== window.ghostStates.at(-1)) window.ghostStates.push(text);
   };
   window.ghostStates = [""];
-  let scheduled = false;
-  // Once a frame, as the user sees it.
+  // Once a frame, as the user sees it. A new observation is reported after layout and just before
+  // painting; at any other time, new lines may be in the DOM but not yet in their place.
+  const beforePaint = new ResizeObserver(() => {
+    beforePaint.disconnect();
+    record();
+  });
   new MutationObserver(() => {
-    if (scheduled) return;
-    scheduled = true;
-    requestAnimationFrame(() => {
-      setTimeout(() => {
-        scheduled = false;
-        record();
-      });
-    });
+    beforePaint.observe(document.body);
   }).observe(document.body, { childList: true, subtree: true, characterData: true });
 }
 
