@@ -300,8 +300,8 @@ step("after a crash the server restarts and gets its marks back", async () => {
   await until(pid, (now) => now !== "" && now !== crashed);
 
   // Only a server that holds the mark can write it out.
-  await ui.clickWord(MISSED.word);
   await ui.idle();
+  await ui.clickWord(MISSED.word);
   await ui.command("anchor-ls: Pin Anchor");
   const tag = `<anchor strength="-1">${MISSED.word}</anchor>`;
   await ui.text((text) => text === `\n\n${FILES["regenerate.py"].replace(MISSED.word, tag)}`);

@@ -128,8 +128,12 @@ export class Workbench {
   }
 
   async clickWord(word: string): Promise<void> {
-    const line = this.page.locator(".view-lines .view-line").filter({ hasText: word }).first();
-    const point = await line.evaluate((element, word) => {
+    await this.page.locator(".view-lines .view-line").filter({ hasText: word }).first().waitFor();
+    // Found and measured in one go, because a redraw replaces the line's element.
+    const point = await this.page.evaluate((word) => {
+      const lines = [...document.querySelectorAll(".view-lines .view-line")];
+      const element = lines.find((it) => it.textContent.includes(word));
+      if (!element) throw new Error(`${word} is not on the screen`);
       const nodes = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
       let offset = element.textContent.indexOf(word) + 1;
       for (let node = nodes.nextNode(); node; node = nodes.nextNode()) {
